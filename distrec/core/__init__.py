@@ -1,0 +1,1 @@
+"""Values that every layer shares: shapes, poses, models, settings and findings."""

@@ -1,0 +1,41 @@
+"""What recognition returns and a run stores: a scene's instances, and the catalogue that they refer to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from distrec.core.arrays import Floats, Ints
+from distrec.core.shapes import Shape
+
+OUTLINE_CUE = 1
+APPEARANCE_CUE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class CatalogueEntry:
+    """All that is needed to describe instances of one view, without its picture."""
+
+    model: str
+    view: int  # which of the model's views
+    shape: Shape
+    symmetry: int  # turns that leave it unchanged: 1 for none, n for n-fold, 0 for a round one
+    cues: int  # OUTLINE_CUE | APPEARANCE_CUE
+    min_score: float | None  # the model's own threshold
+
+
+Catalogue = tuple[CatalogueEntry, ...]
+
+
+class Findings(NamedTuple):
+    """The N instances of one scene down to the score floor, best first. `_asdict()` is the stored form."""
+
+    size: Ints  # (2,) int64 width, height of the scene
+    entry: Ints  # (N,) int32 index into the catalogue
+    pose: Floats  # (N, 3, 3) float64 model picture to scene
+    score: Floats  # (N,) float32 probability that the instance is real
+    coverage: Floats  # (N,) float32 share of the outline or print that was found
+    fit_error: Floats  # (N,) float32 root mean square distance of what was found from the model, in scene pixels
+    cues: Ints  # (N,) uint8 OUTLINE_CUE | APPEARANCE_CUE: the cues that saw it
+    above: Ints  # (P, 2) int32 pairs of instances: the first lies on the second
+    cover_rings: Ints  # (R, 2) int32 instance, number of points: a ring around what unknown objects hide of it
+    cover_points: Floats  # (K, 2) float32 those rings' points in the scene, one ring after another
+    stage2: Ints  # (3,) int64 size of S', configurations searched, 1 if the answer is proven optimal

@@ -1,0 +1,66 @@
+"""The decorator for compiled kernels, and where their machine code is kept.
+
+Numba's own cache misses edits to a callee in another file, fails in a read-only install, and can hand one CPU
+another's code. So each module's kernels are kept in a folder named by the CPU type and all that they are built from.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import binding
+from numba.core.dispatcher import Dispatcher
+
+from distrec.core.cache import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Lets sums be reordered, which loops need to vectorise. Infinities and NaN keep their meaning.
+_VECTOR_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL and checks no bounds.
+
+    Every new argument type, a read-only array included, compiles it again: callers pass fixed dtypes.
+    """
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _build_key(function.__module__))
+    try:
+        return _compile(function, cache=True)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call; without a Python entry point it compiles faster."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    jit = numba.njit(nogil=True, fastmath=_VECTOR_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return cast(Function, jit(function))
+
+
+@cache
+def _build_key(module_name: str) -> str:
+    """Hash the CPU type, a module's source, and the constants and kernels that it imports."""
+    module = sys.modules[module_name]
+    digest = hashlib.sha256(_cpu_type().encode() + Path(str(module.__file__)).read_bytes())
+    for name, value in list(vars(module).items()):
+        if isinstance(value, Dispatcher) and value.__module__ != module_name:
+            digest.update(_build_key(value.__module__).encode())
+        elif isinstance(value, int | float):
+            digest.update(f"{name}={value}".encode())
+        elif isinstance(value, type) and issubclass(value, tuple):
+            digest.update(repr(getattr(value, "_fields", ())).encode())
+    return digest.hexdigest()[:20]
+
+
+@cache
+def _cpu_type() -> str:
+    return f"{numba.__version__} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"
