@@ -1,0 +1,21 @@
+"""The command line. Each command parses, calls and prints, and imports what it calls only when it runs."""
+
+import os
+import sys
+
+from distrec.core.errors import DistrecError
+from distrec.core.threads import ONE_THREAD_EACH
+
+WRONG_CALL = 2  # exit status
+
+
+def main() -> None:
+    """Run the command in ``sys.argv``."""
+    from distrec.cli.app import app
+
+    os.environ.update(ONE_THREAD_EACH)
+    try:
+        app(prog_name="distrec")
+    except DistrecError as error:
+        print(f"distrec: {error}", file=sys.stderr)
+        sys.exit(WRONG_CALL)

@@ -1,0 +1,31 @@
+"""The list of commands. Their modules import nothing heavy at the top, which keeps ``--help`` quick."""
+
+from typing import Annotated
+
+import typer
+
+from distrec.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"distrec {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Find every instance of your objects in a collection of images, from one picture each."""
+
+
+# Commands are listed by --help in this order: app.command()(function)

@@ -1,0 +1,1 @@
+"""Runs a library over many scenes with Dask: tasks, graph, driver and clusters."""
