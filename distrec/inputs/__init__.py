@@ -1,0 +1,1 @@
+"""Finding and decoding what users bring: scenes, models and settings files."""
