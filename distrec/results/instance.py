@@ -1,0 +1,53 @@
+"""One object found in a scene."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from distrec.core.arrays import Bools, Floats
+from distrec.core.shapes import Shape
+from distrec.results.regions import Region
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One object found in a scene. Lengths are in scene pixels, with x to the right and y down."""
+
+    index: int  # its place among the scene's detections, best first, from 0
+    model: str
+    score: float  # probability that it is real
+    x: float  # centroid of the whole object, hidden parts included
+    y: float
+    angle_deg: float  # counter-clockwise as seen, in (-180, 180]
+    scale: float  # size in the scene over size in the model's picture
+    mirrored: bool
+    visible: float  # share of its area that shows
+    occluded_by: tuple[int, ...]  # `index` of each instance that lies on it
+    cut_by_frame: bool
+    area: float  # of the whole object, holes left out
+    coverage: float  # share of the outline or print that was found
+    fit_error: float  # root mean square distance of what was found from the model
+    symmetry: int  # turns that leave the model unchanged: 1 for none, n for n-fold, 0 for a round one
+    cues: str  # what saw it: "outline", "appearance" or "both"
+    view: int  # which of the model's pictures it matched, from 0
+    transform: Floats = field(repr=False)  # (3, 3) model picture to scene
+    model_shape: Shape = field(repr=False)  # in the model's picture
+    whole_region: Region = field(repr=False)  # the masks in compact form
+    visible_region: Region = field(repr=False)
+
+    @cached_property
+    def shape(self) -> Shape:
+        """All its rings in the scene: separate pieces and holes too."""
+        return self.model_shape.placed(self.transform)
+
+    @property
+    def outline(self) -> Floats:
+        """(K, 2) x, y of the whole outer outline, hidden parts included."""
+        return self.shape.rings[0]
+
+    def whole_mask(self) -> Bools:
+        """(H, W): the scene's pixels whose centres lie on the object, whether it shows there or not."""
+        return self.whole_region.mask()
+
+    def visible_mask(self) -> Bools:
+        """(H, W): the whole mask, less the instances and unknown objects that lie on it."""
+        return self.visible_region.mask()
