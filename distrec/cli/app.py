@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from distrec.cli.synth import synth
 from distrec.version import __version__
 
 app = typer.Typer(
@@ -29,3 +30,4 @@ def _root(
 
 
 # Commands are listed by --help in this order: app.command()(function)
+app.command()(synth)

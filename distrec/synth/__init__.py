@@ -1,0 +1,1 @@
+"""Generated models, and labelled scenes of any models."""
