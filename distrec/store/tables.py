@@ -1,0 +1,85 @@
+"""``detections.csv`` and ``scenes.csv``.
+
+A row needs the instance's masks, which cost about a millisecond a scene. So workers make the rows as they go, and
+they are kept beside the store, a file for each batch; the driver only puts them in order.
+"""
+
+import csv
+import io
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from distrec.core.digests import digest_of
+from distrec.results import table
+from distrec.results.detections import Detections
+from distrec.store.folders import Folder
+from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, WORK, State
+from distrec.store.reader import OPEN_BATCHES, Run
+
+
+class Rows(NamedTuple):
+    """One scene's part of ``detections.csv``."""
+
+    scene: str
+    text: str
+    models: list[str]  # of each row
+
+
+def rows_of(detections: Detections, pixel_size_mm: float | None) -> Rows:
+    models = [model for model, _ in detections.models_and_scores()]
+    return Rows(detections.scene, _as_csv(table.rows(detections, pixel_size_mm)), models)
+
+
+def keep_rows(folder: Folder, state: State, batch: str, rows: Mapping[int, Rows]) -> None:
+    """Keep the rows of a batch's scenes, given by their row in it."""
+    folder.write(_kept_path(state, batch), json.dumps(rows).encode())
+
+
+def write_tables(run: Run) -> dict[str, int]:
+    """Write both tables, and return the number of instances of each model."""
+    kept = lru_cache(OPEN_BATCHES)(partial(_kept_rows, run))
+    counts = Counter(dict.fromkeys(run.model_names, 0))
+    with run.folder.writing(SCENES_TABLE) as scenes, run.folder.writing(DETECTIONS_TABLE) as detections:
+        detections.write(_encoded(_as_csv([table.columns(run.pixel_size_mm)])))
+        scenes.write(_encoded(_as_csv([table.SCENE_COLUMNS])))
+        for entry in run.entries():
+            count = None
+            if entry.status == "done" and entry.place:
+                rows = kept(entry.place.batch).get(entry.place.row)
+                if rows is None or rows.scene != entry.ref.name:
+                    rows = rows_of(run.detections(run.record(entry)), run.pixel_size_mm)
+                detections.write(_encoded(rows.text))
+                counts.update(rows.models)
+                count = len(rows.models)
+            scenes.write(_encoded(_as_csv([table.scene_row(entry.ref.name, entry.status, count, entry.error)])))
+    return dict(counts)
+
+
+def remove_tables(folder: Folder) -> None:
+    folder.remove(DETECTIONS_TABLE)
+    folder.remove(SCENES_TABLE)
+
+
+def _kept_rows(run: Run, batch: str) -> dict[int, Rows]:
+    try:
+        kept = json.loads(run.folder.read(_kept_path(run.state, batch)) or b"")
+    except ValueError:
+        return {}
+    return {int(row): Rows(*rows) for row, rows in kept.items()}
+
+
+def _kept_path(state: State, batch: str) -> str:
+    return f"{WORK}/rows/{digest_of(state.min_score, state.pixel_size_mm, state.distrec_version)}/{batch}.json"
+
+
+def _as_csv(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # a file's name need not be valid UTF-8
