@@ -1,31 +1,139 @@
-"""Decoding pictures."""
+"""Decoding pictures. A file's first bytes decide its format, whatever its name says."""
 
+import logging
 import os
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+import simplejpeg
+from PIL import ExifTags, Image, ImageFile
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.PpmImagePlugin import PpmImageFile
+from PIL.WebPImagePlugin import WebPImageFile
 
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
+from distrec.inputs import files, samples, tiffs
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+Picture = Array | Image.Image | files.Location
+
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".pbm", ".pgm", ".ppm", *tiffs.SUFFIXES}
+    | {".heic", ".heif", ".avif", ".jxl"}  # not decoded, but photographs: they fail by name and are not passed over
+)
+
+# The classes and not Image.open, whose own limit on size is lower than ours and can only be lifted for the process.
+_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
+    b"\xff\xd8": JpegImageFile,
+    b"\x89P": PngImageFile,
+    b"BM": BmpImageFile,
+    b"RI": WebPImageFile,
+    **{b"P%d" % kind: PpmImageFile for kind in range(1, 7)},
+}
+_PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")  # Pillow's arrays of these are samples
+
+# Without a handler, the decoders' remarks on colour profiles and private tags would land in the progress bar.
+for _decoder in ("imagecodecs", "tifffile"):
+    logging.getLogger(_decoder).addHandler(logging.NullHandler())
 
 
-def as_channels(picture: Any) -> Array:
-    """Return (H, W, C) uint8, alpha included."""
+def as_pixels(picture: Picture) -> Pixels:
+    """Turn a path or URL, a PIL image, or an array of grey, RGB or RGBA samples into upright 8-bit pixels."""
+    return samples.flattened(as_channels(picture))
+
+
+def as_channels(picture: Picture, page: int = 0) -> Pixels:
+    """Like `as_pixels`, but keep alpha as a second or fourth channel; `page` is that of a TIFF file."""
     if isinstance(picture, str | os.PathLike):
+        with _opened(files.absolute(picture)) as (file, image):
+            stored, orientation = tiffs.read(file, page) if image is None else (_decode(file, image), _turn_of(image))
+            stored = samples.eight_bit(np.atleast_3d(stored))  # rebinding frees deep samples before they are turned
+            return samples.upright(stored, orientation)
+    with files.blaming(getattr(picture, "filename", "") or "the image"):
+        if isinstance(picture, Image.Image):
+            samples.check_size(*picture.size)
+            return samples.upright(samples.eight_bit(_samples_of(picture)), _turn_of(picture))
+        return samples.eight_bit(_checked_array(picture))
+
+
+def image_size(url: str, page: int = 0) -> tuple[int, int]:
+    """Read the upright width and height from a file's header."""
+    with _opened(url) as (file, image):
+        (width, height), orientation = tiffs.header(file, page) if image is None else (image.size, _turn_of(image))
+    return (height, width) if samples.is_sideways(orientation) else (width, height)
+
+
+@contextmanager
+def _opened(url: str) -> Iterator[tuple[BinaryIO, Image.Image | None]]:
+    """Open a file and check its header. The image is not yet decoded, and is None for a TIFF."""
+    with files.blaming(url), files.open_file(url) as file:
+        signature = file.read(2)
+        file.seek(0)
+        if not signature:
+            raise ValueError("the file is empty")
+        if signature not in _READERS and signature not in tiffs.SIGNATURES:
+            raise ValueError("not a JPEG, PNG, TIFF, BMP, WebP or PNM image; convert it to one of these")
         try:
-            with Image.open(picture) as image:
-                return as_channels(image)
-        except OSError as error:
-            raise DistrecError(f"{picture}: {error}") from error
-    if isinstance(picture, Image.Image):
-        picture = ImageOps.exif_transpose(picture)
-        picture = picture if picture.mode in ("L", "RGB", "RGBA") else picture.convert("RGBA")
-    return np.atleast_3d(np.array(picture, np.uint8))
+            image = _READERS[signature](file) if signature in _READERS else None
+            if image is not None:
+                samples.check_size(*image.size)
+            yield file, image
+        except (DistrecError, MemoryError, samples.Refused):
+            raise
+        except Exception as error:
+            raise ValueError(f"the image is truncated or damaged ({error})") from error
 
 
-def as_pixels(picture: Any) -> Pixels:
-    """Turn an array, a path or a PIL image into upright 8-bit pixels."""
-    return np.ascontiguousarray(as_channels(picture)[..., :3])
+def _decode(file: BinaryIO, image: Image.Image) -> Array:
+    """JPEG and PNG go straight into one array: Pillow copies twice, and drops the low byte of 16-bit colour."""
+    if image.format == "PNG":
+        import imagecodecs
+
+        file.seek(0)
+        return imagecodecs.png_decode(file.read())
+    if image.format == "JPEG" and image.mode in ("L", "RGB"):
+        file.seek(0)
+        try:
+            return simplejpeg.decode_jpeg(file.read(), "GRAY" if image.mode == "L" else "RGB", strict=True)
+        except ValueError as error:
+            # Strictness also refuses the harmless padding that some cameras write; Pillow forgives that.
+            if "premature end" in str(error).lower():
+                raise
+    return _samples_of(image)
+
+
+def _samples_of(image: Image.Image) -> Array:
+    image.load()
+    plain = image.mode in _PLAIN_MODES and (image.mode[0] in "IF" or "transparency" not in image.info)
+    mode = image.mode if plain else "RGBA" if image.has_transparency_data else "RGB"
+    result = None
+    for rows in samples.strips(image.height, image.width):
+        strip = np.atleast_3d(np.asarray(image.crop((0, rows.start, image.width, rows.stop)).convert(mode)))
+        if result is None:
+            result = np.empty((image.height, *strip.shape[1:]), strip.dtype)
+        result[rows] = strip
+    assert result is not None  # check_size has refused an image without rows
+    return result
+
+
+def _turn_of(image: Image.Image) -> int:
+    """The EXIF orientation. PNG's own getexif would decode the whole file to look behind the pixels."""
+    try:
+        return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, TypeError, ValueError):  # damaged metadata does not spoil the picture
+        return 1
+
+
+def _checked_array(picture: Any) -> Array:
+    array = np.asarray(picture)
+    if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or not 1 <= np.atleast_3d(array).shape[2] <= 4:
+        raise ValueError(
+            "expected a path, a PIL image, or numbers shaped (height, width) or (height, width, 1 to 4 channels), "
+            f"not {type(picture).__name__} of {array.dtype} shaped {array.shape}"
+        )
+    samples.check_size(array.shape[1], array.shape[0])
+    return np.atleast_3d(array)
