@@ -178,7 +178,11 @@ def identity(url: str) -> str:
 
 
 def _local_entry(url: str, status: os.stat_result) -> Entry:
-    return Entry(url, True) if stat.S_ISDIR(status.st_mode) else Entry(url, False, f"{status.st_size}-{status.st_mtime_ns}")
+    return (
+        Entry(url, True)
+        if stat.S_ISDIR(status.st_mode)
+        else Entry(url, False, f"{status.st_size}-{status.st_mtime_ns}")
+    )
 
 
 def _remote_entry(url: str, info: dict[str, Any]) -> Entry:

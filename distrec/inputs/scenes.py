@@ -31,7 +31,9 @@ class SceneList(Sequence[SceneRef]):
 
     def __init__(self, parent: str, records: list[str]) -> None:
         records.sort()
-        packed = [os.fsencode(next(same)) for _, same in groupby(records, lambda record: record[: record.index(_FIELD)])]
+        packed = [
+            os.fsencode(next(same)) for _, same in groupby(records, lambda record: record[: record.index(_FIELD)])
+        ]
         self._parent = parent
         self._starts = array("q", accumulate(map(len, packed), initial=0))
         self._records = b"".join(packed)
@@ -128,14 +130,20 @@ def _globbed(pattern: str, excluded: set[str]) -> list[_Source]:
         """Whether a walk from the root would look at the files in this folder."""
         if folder not in kept:
             skipped = files.identity(folder) in excluded or files.find(f"{folder}/{files.RUN_MARK}") is not None
-            kept[folder] = not skipped and files.suffix_of(folder) != files.ZARR_SUFFIX and is_kept(files.parent_of(folder))
+            kept[folder] = (
+                not skipped and files.suffix_of(folder) != files.ZARR_SUFFIX and is_kept(files.parent_of(folder))
+            )
         return kept[folder]
 
     matches = [url for url in files.matching(pattern) if url != root and is_kept(files.parent_of(url))]
     sources = [
         (root, entry)
         for entry in _found(matches)
-        if (is_kept(entry.url) or stacks.is_stack(entry) if entry.is_folder else files.suffix_of(entry.url) in images.SUFFIXES)
+        if (
+            is_kept(entry.url) or stacks.is_stack(entry)
+            if entry.is_folder
+            else files.suffix_of(entry.url) in images.SUFFIXES
+        )
     ]
     if not sources:
         raise DistrecError(f"{files.printable(pattern)}: no image matches")

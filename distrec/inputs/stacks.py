@@ -34,7 +34,9 @@ def slice_stamps(url: str) -> list[str]:
                 position = tuple(map(int, re.split("[/.]", key[1])))
                 stamps[position[: len(leading)]].append(key[1] + entry.stamp)
     form = [f"{array.shape[1 if leading else 0 :]} {array.dtype} {array.fill_value}"]
-    digests = {at: hashlib.sha256(" ".join(form + sorted(found)).encode()).hexdigest()[:16] for at, found in stamps.items()}
+    digests = {
+        at: hashlib.sha256(" ".join(form + sorted(found)).encode()).hexdigest()[:16] for at, found in stamps.items()
+    }
     steps = array.shards or array.chunks
     return [
         digests.get(tuple(index // step for index, step in zip(position, steps, strict=False)), form[0])
