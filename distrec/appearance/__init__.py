@@ -1,0 +1,24 @@
+"""The appearance cue (Chen, Lee, Murphy-Chutorian and Triesch): find objects by their print.
+
+For a library, once:
+
+- `has_print(view)` says whether a view has the evidence for this cue;
+- `AppearanceIndex.build(views, scales, search)` indexes those that have.
+
+For a scene:
+
+- `extract(pixels, index.parts(width, height))` gives Gabor jets at interest points, whatever the library;
+- `screen(index, features, pixels)` gives the `PrintScene` and the `Votes` of each entry that may be there;
+- `match(index, scene, entry, votes)` gives that entry's `Hypothesis` list;
+- `verify(index, scene, entry, pose)` gives the hypothesis at a pose that another cue found.
+
+`distrec.recognition.belief.infer` then chooses among the hypotheses.
+"""
+
+from distrec.appearance.hypotheses import Hypothesis, match, verify
+from distrec.appearance.index import AppearanceIndex
+from distrec.appearance.jets import extract
+from distrec.appearance.templates import has_print
+from distrec.appearance.votes import PrintScene, Votes, screen
+
+__all__ = ["AppearanceIndex", "Hypothesis", "PrintScene", "Votes", "extract", "has_print", "match", "screen", "verify"]
