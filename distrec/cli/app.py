@@ -4,6 +4,9 @@ from typing import Annotated
 
 import typer
 
+from distrec.cli.evaluate import evaluate
+from distrec.cli.export import export
+from distrec.cli.report import report
 from distrec.cli.synth import synth
 from distrec.version import __version__
 
@@ -30,4 +33,7 @@ def _root(
 
 
 # Commands are listed by --help in this order: app.command()(function)
+app.command()(export)
+app.command()(report)
+app.command()(evaluate)
 app.command()(synth)

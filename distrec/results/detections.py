@@ -85,19 +85,19 @@ class Detections(Sequence[Instance]):
         return [(self._entries[found].model, self._scores[found]) for found in self._kept]
 
     def bottom_up(self) -> list[Instance]:
-        """The instances in an order for painting: each comes before those that lie on it, unless they interlock."""
-        order: list[Instance] = []
-        seen = set()
+        """The instances in an order for painting: each before those that lie on it, and otherwise the best last."""
+        top_down: list[Instance] = []
+        seen = set()  # also ends the walk where instances interlock
         pending = [(instance, False) for instance in reversed(self._instances)]
         while pending:
             instance, covers_are_listed = pending.pop()
             if covers_are_listed:
-                order.append(instance)
+                top_down.append(instance)
             elif instance.index not in seen:
                 seen.add(instance.index)
                 pending.append((instance, True))
                 pending.extend((self[cover], False) for cover in instance.occluded_by)
-        return order[::-1]
+        return top_down[::-1]
 
     def draw(self, pixels: Pixels | None = None, *, max_side: int | None = None) -> Pixels:
         """Return an RGB copy of the scene with visible outlines solid and hidden ones dashed.

@@ -36,24 +36,24 @@ def pixel_rings(region: Region) -> list[Ints]:
     return rings
 
 
-def smooth_rings(region: Region) -> list[Floats]:
-    """The borders of a region with few points and no steps, within about half a pixel of the exact ones."""
+def polygon(region: Region) -> Floats:
+    """A region that is not empty as one (K, 2) polygon without steps, within about half a pixel of its borders."""
     rings = []
     for corners in pixel_rings(region):
         following = np.concatenate([corners[1:], corners[:1]])
         half_step = np.sign(following - corners) / 2
         ring = simplified(np.hstack([corners + half_step, following - half_step]).reshape(-1, 2), SMOOTHING_PX)
         rings.append(ring if len(ring) >= 4 else corners.astype(np.float64))
-    return rings
+    return _joined(rings)
 
 
-def simplified(ring: Floats, tolerance_px: float) -> Floats:
-    """A ring without the points that it can lose while moving by less than the tolerance."""
-    kept = cv2.approxPolyDP(ring.astype(np.float32), tolerance_px, closed=True)
-    return kept.reshape(-1, 2).astype(np.float64) if len(kept) >= 3 else ring
+def simplified(points: Floats, tolerance_px: float, closed: bool = True) -> Floats:
+    """A ring or line without the points that it can lose while moving by less than the tolerance."""
+    kept = cv2.approxPolyDP(points.astype(np.float32), tolerance_px, closed)
+    return points if closed and len(kept) < 3 else kept.reshape(-1, 2).astype(np.float64)
 
 
-def joined(rings: list[Floats]) -> Floats:
+def _joined(rings: list[Floats]) -> Floats:
     """One polygon for several pieces and holes: each hangs on the longest ring by a bridge of no width."""
     trunk, *branches = sorted(rings, key=len, reverse=True)
     detours = []

@@ -1,0 +1,82 @@
+"""``distrec export``"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from distrec.cli.options import RunFolder
+from distrec.core.settings import SCORE_FLOOR
+from distrec.export.options import Format, Masks
+
+if TYPE_CHECKING:
+    from distrec.export.selection import Tally
+
+NewMinScore = Annotated[
+    float | None,
+    typer.Option(
+        "--min-score",
+        metavar="S",
+        help=f"Use the instances that a run with this threshold gives, from {SCORE_FLOOR} to 1.  [default: the run's]",
+    ),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files even if distrec did not write them, or they were edited.")
+]
+
+
+def export(
+    run: RunFolder,
+    format: Annotated[Format, typer.Option("--format", "-f", metavar="FORMAT", help="One of those listed above.")],
+    out: Annotated[str, typer.Option("--out", "-o", metavar="PATH", help="File or folder to write.")],
+    masks: Annotated[Masks, typer.Option(help="What shows of each object, or its hidden parts too.")] = Masks.visible,
+    min_score: NewMinScore = None,
+    images: Annotated[bool, typer.Option(help="Copy the scenes into YOLO and LabelMe folders.")] = True,
+    ids_from: Annotated[
+        str | None, typer.Option(metavar="TRUTH.json", help="For coco-results: use this COCO file's ids.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a run's results for other tools: COCO, YOLO, LabelMe, tables, pictures.
+
+    \b
+    One file:
+      coco          COCO data set, with poses and depth order
+      coco-results  COCO results list, for pycocotools
+      csv, parquet  a row per instance
+      scenes        CSV with a row per scene: status, count, error
+
+    \b
+    A folder:
+      yolo          YOLO segmentation data set
+      yolo-obb      YOLO data set of oriented boxes
+      labelme       a LabelMe file per scene
+      labels        a 16-bit PNG per scene, numbering the instances
+      cutouts       a transparent PNG per instance
+    """
+    from distrec.evaluate.truth import read_truth
+    from distrec.export import formats
+    from distrec.store.reader import open_run
+
+    ids = read_truth(ids_from) if ids_from else None
+    tally = formats.export(
+        open_run(run), format, out, masks=masks, min_score=min_score, images=images, ids=ids, overwrite=overwrite
+    )
+    print_tally(tally, out)
+
+
+def print_tally(tally: "Tally", out: str) -> None:
+    """Say what was written, and what could not be."""
+    typer.echo(f"Wrote {out}: {counted(tally.instances, 'instance')} in {counted(tally.scenes['done'], 'scene')}.")
+    for count, noun, cause in (
+        (tally.scenes["failed"], "scene", "failed in the run; 'distrec status' says why"),
+        (tally.scenes["pending"], "scene", "not done yet"),
+        (tally.without_pixels, "instance", "wholly hidden, which this format cannot say"),
+        (tally.without_id, "instance", "of scenes or models that --ids-from does not have"),
+    ):
+        if count:
+            typer.echo(f"No labels for {counted(count, noun)}: {cause}.", err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 scene" or "1,200 scenes"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,121 @@
+"""COCO data sets and COCO results lists."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import numpy as np
+
+from distrec.core.shapes import signed_area
+from distrec.export.selection import SelectedScene, Selection
+from distrec.results import rle
+from distrec.results.polygons import pixel_rings, simplified
+from distrec.results.regions import Region
+from distrec.version import __version__
+
+OUTLINE_TOLERANCE_PX = 0.05  # below the accuracy of a fit
+AFFINE_ROW = [0.0, 0.0, 1.0]
+
+
+class Numbering(Protocol):
+    """Another COCO file's ids. None stands for a scene or a model that it does not have."""
+
+    def image_id(self, scene: str) -> Any: ...
+    def category_id(self, model: str) -> Any: ...
+
+
+def write_data_set(selection: Selection, path: Path) -> None:
+    """Images, categories and annotations in one file. A scene that is not done is left out, as it has no labels."""
+    category_ids = _category_ids(selection)
+    head = {
+        "info": {"description": f"Detections by distrec {__version__}", "masks": selection.masks},
+        "licenses": [],
+        "categories": [{"id": id_, "name": name, "supercategory": "object"} for name, id_ in category_ids.items()],
+    }
+    with path.open("w", encoding="ascii") as file, tempfile.TemporaryFile("w+", dir=path.parent) as spool:
+        file.write(_dumps(head).removesuffix("}") + ',\n"annotations":')
+        annotations, images = _JsonList(file), _JsonList(spool)
+        for scene in selection:
+            if scene.detections is not None:
+                size = {"width": scene.detections.width, "height": scene.detections.height}
+                images.append({"id": scene.number, "file_name": scene.ref.name, **size})
+                for annotation in _annotations(selection, scene, category_ids, first_id=annotations.length + 1):
+                    annotations.append(annotation)
+        annotations.close()
+        images.close()
+        file.write(',\n"images":')
+        spool.seek(0)
+        shutil.copyfileobj(spool, file)
+        file.write("}\n")
+
+
+def write_results(selection: Selection, path: Path, ids: Numbering | None = None) -> None:
+    """The list that `COCO.loadRes` reads, with the ids of `write_data_set` unless others are given."""
+    category_ids = {name: ids.category_id(name) if ids else id_ for name, id_ in _category_ids(selection).items()}
+    with path.open("w", encoding="ascii") as file:
+        results = _JsonList(file)
+        for scene in selection:
+            image_id = ids.image_id(scene.ref.name) if ids else scene.number
+            for instance in scene.detections or ():
+                if image_id is None or category_ids[instance.model] is None:
+                    selection.tally.without_id += 1
+                    continue
+                region = selection.region(instance)
+                keys = {"image_id": image_id, "category_id": category_ids[instance.model], "score": instance.score}
+                results.append({**keys, "bbox": region.box, "segmentation": rle.encode(region)})
+        results.close()
+
+
+def segmentation(region: Region) -> list[list[int]] | dict[str, Any]:
+    """A polygon per piece, along the pixels' edges; run lengths for what polygons cannot hold: holes, or nothing."""
+    rings = pixel_rings(region)
+    if not rings or (len(rings) > 1 and any(signed_area(ring.astype(np.float64)) < 0 for ring in rings)):
+        return rle.encode(region)
+    return [ring.ravel().tolist() for ring in rings]
+
+
+def _category_ids(selection: Selection) -> dict[str, int]:
+    return {name: id_ for id_, name in enumerate(selection.run.model_names, start=1)}
+
+
+def _annotations(
+    selection: Selection, scene: SelectedScene, category_ids: dict[str, int], first_id: int
+) -> Iterator[dict[str, Any]]:
+    for instance in scene.detections or ():
+        region, transform = selection.region(instance), instance.transform.tolist()
+        yield {
+            "id": first_id + instance.index,
+            "image_id": scene.number,
+            "category_id": category_ids[instance.model],
+            "score": instance.score,
+            "iscrowd": 0,
+            "area": region.area,
+            "bbox": region.box,
+            "visible": round(instance.visible, 4),
+            "cut_by_frame": instance.cut_by_frame,
+            "occluded_by": [first_id + index for index in instance.occluded_by],
+            "transform": transform[:2] if transform[2] == AFFINE_ROW else transform,
+            "segmentation": segmentation(region),
+            "outline": simplified(instance.outline, OUTLINE_TOLERANCE_PX).round(2).ravel().tolist(),
+        }
+
+
+_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class _JsonList:
+    """A JSON array that is written as it grows, an item to a line."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file, self.length = file, 0
+        file.write("[")
+
+    def append(self, item: Any) -> None:
+        self._file.write((",\n" if self.length else "\n") + _dumps(item))
+        self.length += 1
+
+    def close(self) -> None:
+        self._file.write("\n]")

@@ -1,0 +1,132 @@
+"""Writing output without harming what is already there.
+
+Output is written aside and moved into place once it is complete. A ledger notes the size and time of each file
+written, so that a later export may replace exactly the files that are distrec's own and that nobody has edited since.
+"""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from distrec.core.cache import cache_folder
+from distrec.core.errors import DistrecError
+
+STAGE_PREFIX = ".distrec-partial-"
+
+
+@contextmanager
+def output_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
+    """Give a path to write to, which becomes `path` if the block ends well."""
+    with _explained(path):
+        target = _resolved(path)
+        # A single file's ledger is kept out of the user's way; if it is lost, the file merely needs --overwrite.
+        ledger = cache_folder() / "exports" / hashlib.sha256(bytes(target)).hexdigest()[:32]
+        if target.exists():
+            if not target.is_file():
+                raise DistrecError(f"{path} is not a file, and this format is written as one file: give a file name")
+            untouched = ledger.exists() and ledger.read_text() == _stamp(target)
+            if target.stat().st_size and not untouched and not overwrite:
+                raise _would_lose(path)
+        with _stage(target.parent) as stage:
+            yield stage / target.name
+            (stage / target.name).replace(target)
+        ledger.parent.mkdir(exist_ok=True)
+        ledger.write_text(_stamp(target))
+
+
+class OutputFolder:
+    """The files of one export, gathered aside until all are there."""
+
+    def __init__(self, target: Path, stage: Path, replaceable: set[str], overwrite: bool) -> None:
+        self._target, self._stage, self._replaceable, self._overwrite = target, stage, replaceable, overwrite
+        self._subfolders: set[str] = set()
+
+    def folder(self, name: str) -> None:
+        """Make a subfolder, even if it stays empty."""
+        if name not in self._subfolders:
+            (self._stage / name).mkdir(parents=True, exist_ok=True)
+            (self._target / name).mkdir(parents=True, exist_ok=True)
+            self._subfolders.add(name)
+
+    def file(self, name: str) -> Path:
+        """Where to write the file that will have this relative name. Safe to call from threads."""
+        self.folder(name.rpartition("/")[0])
+        if not self._overwrite and name not in self._replaceable and os.path.lexists(f"{self._target}/{name}"):
+            raise _would_lose(self._target / name)
+        return self._stage / name
+
+
+@contextmanager
+def output_folder(path: str | os.PathLike[str], kind: str, overwrite: bool = False) -> Iterator[OutputFolder]:
+    """Give a folder whose files land in `path` if the block ends well, in place of the last export of this `kind`."""
+    with _explained(path):
+        target = _resolved(path)
+        if target.exists() and not target.is_dir():
+            raise DistrecError(f"{path} is a file, and this format is written as a folder: give a folder name")
+        ledger = target / f".distrec-{kind}"
+        earlier = set()
+        for name, stamp in _entries(ledger):
+            if (target / name).is_file():
+                if not overwrite and _stamp(target / name) != stamp:
+                    raise _would_lose(target / name)
+                earlier.add(name)
+        with _stage(target) as stage:
+            yield OutputFolder(target, stage / "files", earlier, overwrite)
+            with (stage / "ledger").open("w", encoding="utf-8") as lines:
+                for folder, _, files in os.walk(stage / "files"):
+                    inside = Path(folder).relative_to(stage / "files")
+                    lines.writelines(f"{_stamp(Path(folder, file))}\t{(inside / file).as_posix()}\n" for file in files)
+            for name in earlier:
+                (target / name).unlink()
+            (stage / "ledger").replace(ledger)
+            for name, _ in _entries(ledger):
+                (stage / "files" / name).replace(target / name)
+
+
+def _entries(ledger: Path) -> Iterator[tuple[str, str]]:
+    """Each file's relative name and stamp."""
+    with suppress(FileNotFoundError), ledger.open(encoding="utf-8") as lines:
+        for line in lines:
+            stamp, _, name = line.rstrip("\n").partition("\t")
+            if not name.startswith("/") and ".." not in name.split("/"):  # a damaged ledger must not reach outside
+                yield name, stamp
+
+
+def _stamp(file: Path) -> str:
+    status = file.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _resolved(path: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(path):
+        raise DistrecError(f"{path}: output goes to a local path; copy it from there")
+    return Path(path).expanduser().resolve()
+
+
+def _would_lose(path: str | os.PathLike[str]) -> DistrecError:
+    return DistrecError(
+        f"{path} exists, and is not an unchanged earlier export: choose another -o, or pass --overwrite to replace it"
+    )
+
+
+@contextmanager
+def _stage(folder: Path) -> Iterator[Path]:
+    """A scratch folder inside `folder`, so that moving a file out of it is a rename."""
+    folder.mkdir(parents=True, exist_ok=True)
+    stage = Path(tempfile.mkdtemp(prefix=STAGE_PREFIX, dir=folder))
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DistrecError(f"cannot write {path}: {error.strerror or error}") from error

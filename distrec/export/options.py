@@ -1,0 +1,21 @@
+"""What an export can be asked for. The command line reads this file, so it imports nothing heavy."""
+
+from enum import StrEnum
+
+
+class Format(StrEnum):
+    coco = "coco"
+    coco_results = "coco-results"
+    yolo = "yolo"
+    yolo_obb = "yolo-obb"
+    labelme = "labelme"
+    labels = "labels"
+    cutouts = "cutouts"
+    csv = "csv"
+    parquet = "parquet"
+    scenes = "scenes"
+
+
+class Masks(StrEnum):
+    visible = "visible"
+    whole = "whole"

@@ -1,0 +1,63 @@
+"""A run's scenes at one threshold, as a stream."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from distrec.export.options import Masks
+from distrec.inputs.scenes import SceneRef
+from distrec.results.detections import Detections, check_min_score
+from distrec.results.instance import Instance
+from distrec.results.regions import Region
+from distrec.store.reader import Run
+
+
+class SelectedScene(NamedTuple):
+    """One scene of a run, whatever became of it."""
+
+    number: int  # its place in the run, from 1
+    ref: SceneRef
+    status: str
+    error: str
+    detections: Detections | None  # None unless it is done
+
+
+@dataclass
+class Tally:
+    """What an export or a report has been through."""
+
+    scenes: Counter[str] = field(default_factory=Counter)  # by status
+    instances: int = 0
+    without_pixels: int = 0  # instances left out because their mask is empty and the format cannot say so
+    without_id: int = 0  # instances left out because the file that gives the ids lacks their scene or model
+
+
+@dataclass
+class Selection:
+    """The part of a run that is wanted. Go through it once: it keeps a tally."""
+
+    run: Run
+    min_score: float | None = None  # None: as in the run
+    masks: Masks = Masks.visible
+    tally: Tally = field(default_factory=Tally)
+
+    def __post_init__(self) -> None:
+        check_min_score(self.min_score)
+
+    def __iter__(self) -> Iterator[SelectedScene]:
+        for number, record in enumerate(self.run, start=1):
+            detections = self.run.detections(record, self.min_score) if record.status == "done" else None
+            self.tally.scenes[record.status] += 1
+            self.tally.instances += len(detections or ())
+            yield SelectedScene(number, record.ref, record.status, record.error, detections)
+
+    def region(self, instance: Instance) -> Region:
+        """The mask that was asked for."""
+        return instance.whole_region if self.masks == Masks.whole else instance.visible_region
+
+    def with_pixels(self, detections: Detections) -> list[tuple[Instance, Region]]:
+        """The instances whose mask is not empty, each with that mask."""
+        found = [(instance, region) for instance in detections if (region := self.region(instance)).area]
+        self.tally.without_pixels += len(detections) - len(found)
+        return found

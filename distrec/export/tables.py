@@ -1,0 +1,64 @@
+"""The instance table as CSV or Parquet, and the scene table."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from distrec.core.errors import DistrecError
+from distrec.export.selection import SelectedScene, Selection
+from distrec.results import table
+
+ROW_GROUP_ROWS = 50_000  # about 40 MB while they are Python values
+
+
+@contextmanager
+def csv_writer(path: Path, header: Sequence[str]) -> Iterator[Any]:
+    """A `csv.writer` that has written the header."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        yield writer
+
+
+def scene_row(scene: SelectedScene) -> list[Any]:
+    """A scene's row in the scene table."""
+    return table.scene_row(scene.ref.name, scene.status, len(scene.detections or ()), scene.error)
+
+
+def write_csv(selection: Selection, path: Path) -> None:
+    """A row per instance, as in a run's detections.csv."""
+    with csv_writer(path, table.columns(selection.run.pixel_size_mm)) as writer:
+        for scene in selection:
+            if scene.detections:
+                writer.writerows(table.rows(scene.detections, selection.run.pixel_size_mm))
+
+
+def write_scenes(selection: Selection, path: Path) -> None:
+    """A row per scene, failed and empty ones too."""
+    with csv_writer(path, table.SCENE_COLUMNS) as writer:
+        writer.writerows(map(scene_row, selection))
+
+
+def write_parquet(selection: Selection, path: Path) -> None:
+    """The instance table with typed columns, and with names exactly as they are."""
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError as error:
+        raise DistrecError("Parquet needs pyarrow: pip install pyarrow") from error
+    arrow_types = {
+        str: pyarrow.string(),
+        int: pyarrow.int64(),
+        float: pyarrow.float64(),
+        bool: pyarrow.bool_(),
+        tuple: pyarrow.list_(pyarrow.int64()),
+    }
+    pixel_size_mm = selection.run.pixel_size_mm
+    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in table.column_types(pixel_size_mm).items()})
+    records = (row for scene in selection if scene.detections for row in table.records(scene.detections, pixel_size_mm))
+    with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+        while group := list(islice(records, ROW_GROUP_ROWS)):
+            writer.write_table(pyarrow.table(list(map(list, zip(*group, strict=True))), schema=schema))

@@ -1,0 +1,41 @@
+"""Outlines as SVG paths."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from distrec.core.arrays import Floats
+from distrec.core.shapes import Shape
+from distrec.results.instance import Instance
+from distrec.results.polygons import simplified
+from distrec.results.strokes import strokes
+
+UNITS_PER_PX = 8  # paths hold whole numbers, which are short and quick to write
+STEPS_PER_SIZE = 200  # an outline is followed to this share of the object's size: about a pixel of its card
+ICON_SIDE = 200  # in path units
+
+
+def outline_paths(instance: Instance, size_px: float) -> tuple[str, str]:
+    """The stretches of an instance's outline that show, and those that are hidden."""
+    step_px = max(size_px / STEPS_PER_SIZE, 0.5)
+    lines: tuple[list[Floats], list[Floats]] = [], []
+    for stroke in strokes(instance, step_px):
+        lines[stroke.hidden].append(simplified(stroke.points, step_px / 3, closed=False) * UNITS_PER_PX)
+    return _path(lines[False]), _path(lines[True])
+
+
+def icon_path(shape: Shape) -> str:
+    """A shape fitted into a square of `ICON_SIDE`."""
+    points = np.concatenate(shape.rings)
+    middle, side = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max()
+    return _path(simplified(((ring - middle) / side + 0.5) * ICON_SIDE, 2.0) for ring in shape.rings)
+
+
+def _path(lines: Iterable[Floats]) -> str:
+    commands = []
+    for line in lines:
+        moves = np.rint(line).astype(np.int64)
+        moves[1:] -= moves[:-1].copy()
+        x, y, *rest = moves.ravel().tolist()
+        commands.append(f"M{x} {y}l{' '.join(map(str, rest)) or '0 0'}")
+    return "".join(commands)
