@@ -1,32 +1,147 @@
-"""A folder of models."""
+"""A folder of models: one file each, or one subfolder of views each, and an optional ``models.yaml``."""
 
+import difflib
 import hashlib
 import os
-from pathlib import Path
+import unicodedata
+from collections import defaultdict
+from typing import NamedTuple
 
 from distrec.core.errors import DistrecError
-from distrec.core.models import Model
-from distrec.inputs.images import SUFFIXES
-from distrec.inputs.pictures import view_from_picture
+from distrec.core.models import Model, View
+from distrec.inputs import crops, files, images, model_settings
+from distrec.inputs.dxf import render_dxf
+from distrec.inputs.model_settings import ModelSettings
+from distrec.inputs.patches import make_view
+from distrec.inputs.pictures import view_from_channels
+from distrec.inputs.pieces import without_holes
+from distrec.inputs.svg import render_svg
+
+DRAWING_SUFFIXES = {".svg", ".dxf"}
+SUFFIXES = images.SUFFIXES | DRAWING_SUFFIXES
 
 
-def load_models(folder: str | os.PathLike[str]) -> tuple[Model, ...]:
-    """Load one model per file, or per subfolder of views, sorted by name."""
-    views: dict[str, list[Path]] = {}
-    for file in _files(folder):
-        views.setdefault(file.stem if file.parent == Path(folder) else file.parent.name, []).append(file)
-    if not views:
-        raise DistrecError(f"{folder}: no model pictures")
-    return tuple(Model(name, tuple(view_from_picture(str(f), f) for f in views[name])) for name in sorted(views))
+class _Plan(NamedTuple):
+    """What one model is made from."""
+
+    name: str
+    urls: list[str]
+    settings: ModelSettings
 
 
-def models_fingerprint(folder: str | os.PathLike[str]) -> str:
-    """Hash the names and bytes of the models' files."""
-    digest = hashlib.sha256()
-    for file in _files(folder):
-        digest.update(os.fsencode(file.relative_to(folder)) + file.read_bytes())
-    return digest.hexdigest()
+def load_models(folder: files.Location) -> tuple[Model, ...]:
+    """Load the models in a folder or under a URL, or one model's file, sorted by name.
+
+    A DistrecError names every model that cannot be used.
+    """
+    models, faults = [], []
+    for name, urls, settings in _plans(files.absolute(folder)):
+        try:
+            models.append(
+                Model(name, tuple(_view(name, url, settings) for url in urls), settings.scale, settings.min_score)
+            )
+        except DistrecError as error:
+            faults.append(str(error))
+    if faults:
+        raise DistrecError("\n".join(faults))
+    return tuple(models)
 
 
-def _files(folder: str | os.PathLike[str]) -> list[Path]:
-    return sorted(file for file in Path(folder).rglob("*") if file.suffix.lower() in SUFFIXES)
+def models_fingerprint(folder: files.Location) -> str:
+    """Hash the models' names, settings and bytes, without decoding anything. Where the folder lies plays no part."""
+    plans = _plans(files.absolute(folder))
+    urls = sorted({url for plan in plans for url in plan.urls})
+    hashes = dict(
+        zip(urls, files.each(lambda url: hashlib.sha256(files.read_bytes(url)).hexdigest(), urls), strict=True)
+    )
+    described = [(plan.name, plan.settings, [hashes[url] for url in plan.urls]) for plan in plans]
+    return hashlib.sha256(repr(described).encode()).hexdigest()
+
+
+def _plans(location: str) -> list[_Plan]:
+    entry = files.find(location)
+    if entry is None:
+        raise DistrecError(f"{files.printable(location)}: no such folder of models")
+    folder = location if entry.is_folder else files.parent_of(location)
+    found = [each for each in files.walk(folder, SUFFIXES) if not each.is_folder] if entry.is_folder else [entry]
+    settings_url = _settings_file(folder) if entry.is_folder else None
+    settings = model_settings.read_settings(settings_url) if settings_url else {}
+    settings = {_normalised(name): each for name, each in settings.items()}
+    named = {name: [files.join(folder, each.picture)] for name, each in settings.items() if each.picture}
+    sources = {urls[0] for urls in named.values()}
+    own = _by_name(folder, sorted(each.url for each in found))
+    # A picture that other models are cut from is no model itself, unless it has an entry too.
+    own = {name: urls for name, urls in own.items() if name in settings or sources.isdisjoint(urls)}
+    for name in settings:
+        if name in named and name in own and named[name][0] not in own[name]:
+            raise DistrecError(f"{settings_url}: model {name!r} has a picture here and also {own[name][0]}; keep one")
+        if name not in named and name not in own:
+            near = difflib.get_close_matches(name, own, n=1)
+            hint = (
+                f"did you mean {near[0]!r}?"
+                if near
+                else "name a file or subfolder, without its suffix, or give a picture"
+            )
+            raise DistrecError(f"{settings_url}: unknown model {name!r}; {hint}")
+    plans = [_Plan(name, urls, settings.get(name, ModelSettings())) for name, urls in sorted((own | named).items())]
+    if not plans:
+        raise DistrecError(
+            f"{files.printable(folder)}: no models; expected pictures, SVG or DXF drawings, or folders of them"
+        )
+    return plans
+
+
+def _settings_file(folder: str) -> str | None:
+    with files.blaming(folder):
+        entries = files.children(folder, lambda name: name.rpartition("/")[2].lower() in model_settings.FILE_NAMES)
+    urls = sorted(entry.url for entry in entries if not entry.is_folder)
+    if len(urls) > 1:
+        raise DistrecError(f"{' and '.join(urls)}: keep only one")
+    return urls[0] if urls else None
+
+
+def _by_name(folder: str, urls: list[str]) -> dict[str, list[str]]:
+    views = defaultdict(list)
+    owners: dict[str, str] = {}
+    for url in urls:
+        owner, in_subfolder, _ = url[len(folder.rstrip("/")) + 1 :].partition("/")
+        name = _normalised(files.printable(owner if in_subfolder else os.path.splitext(owner)[0]))  # noqa: PTH122
+        if owners.setdefault(name, owner) != owner:
+            raise DistrecError(
+                f"{folder}: {owners[name]} and {owner} would both be the model {name!r}; "
+                "rename one, or put both in a subfolder as views of it"
+            )
+        views[name].append(url)
+    return views
+
+
+def _normalised(name: str) -> str:
+    """macOS stores an accent apart from its letter, and editors do not."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _view(name: str, url: str, settings: ModelSettings) -> View:
+    with files.blaming(url):
+        if files.suffix_of(url) in DRAWING_SUFFIXES:
+            return _drawn_view(url, settings)
+        if settings.pixels_per_unit or settings.layers:
+            raise ValueError("pixels_per_unit and layers are for drawings; for a picture, give a scale")
+        channels = images.as_channels(url)
+        if settings.polygon:
+            channels = crops.cut_along(channels, settings.polygon)
+        elif settings.box:
+            channels = crops.cropped(channels, settings.box)
+        label = f"{files.printable(url)} (model {name!r})" if settings.picture else files.printable(url)
+        return view_from_channels(label, channels, settings.background, settings.holes)
+
+
+def _drawn_view(url: str, settings: ModelSettings) -> View:
+    if settings.box or settings.polygon:
+        raise ValueError("a box or polygon can be cut from a picture, but not from a drawing")
+    if files.suffix_of(url) == ".dxf":
+        size, patch, cover, colours = render_dxf(files.read_bytes(url), settings.pixels_per_unit, settings.layers)
+    elif settings.layers:
+        raise ValueError("layers can be chosen in a DXF drawing only")
+    else:
+        size, patch, cover, colours = render_svg(files.read_bytes(url), settings.pixels_per_unit)
+    return make_view(size, colours, patch, cover if settings.holes else without_holes(cover), patch)

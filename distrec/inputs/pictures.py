@@ -1,44 +1,105 @@
-"""From a picture to a view of an object."""
+"""From a picture to a view of the object in it."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Literal
 
 import cv2
 import numpy as np
 
+from distrec.core.arrays import Floats, Pixels
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model, View
-from distrec.core.shapes import Shape, signed_area
-from distrec.inputs.images import as_channels
+from distrec.inputs import samples, silhouettes
+from distrec.inputs.backdrop import Tone
+from distrec.inputs.images import Picture, as_channels
+from distrec.inputs.patches import Patch, frame_view, make_view, resized
+from distrec.inputs.pieces import border_of, without_holes
+from distrec.inputs.silhouettes import Blank
+
+Background = Literal["auto", "none"] | Tone
+
+SURVEY_SIDE_PX = 800  # a larger picture is first looked at reduced to this, to find the object
+DETAIL_SIDE_PX = 1400  # then the object's surroundings are cut out at up to this size
+DETAIL_MARGIN = 0.15  # share of the object's size, on each side: enough backdrop to fit the light to
+SMALLEST_SIDE_PX = 8  # anything smaller is a speck
+LEAST_OVERLAP = 0.8  # the two looks must agree on this share of the object's area, or the first stands
 
 
-def model_from_picture(name: str, picture: Any) -> Model:
-    """Make a model from an array, a path or a PIL image."""
-    return Model(name, (view_from_picture(name, picture),))
+def model_from_picture(name: str, picture: Picture) -> Model:
+    """Make a model of a cut-out, a mask, a photograph on a plain background or a cover: an array, path or PIL image."""
+    return Model(name, (view_from_channels(f"model {name!r}", as_channels(picture)),))
 
 
-def view_from_picture(name: str, picture: Any) -> View:
-    """Find the object in a picture."""
-    from skimage.measure import find_contours
+def view_from_channels(label: str, channels: Pixels, background: Background = "auto", holes: bool = True) -> View:
+    """Find the object in (H, W, 1 to 4) channels; `label` starts the message if there is none."""
+    try:
+        view = _view(channels, background, holes)
+        if view.shape.diameter < SMALLEST_SIDE_PX:
+            raise Blank(f"the largest thing in it is under {SMALLEST_SIDE_PX} pixels wide")
+    except Blank as error:
+        raise DistrecError(f"{label}: the picture is blank: {error}") from error
+    return view
 
-    channels = as_channels(picture)
-    pixels = np.ascontiguousarray(channels[..., :3])
-    height, width, _ = pixels.shape
-    if channels.shape[2] == 4 and channels[..., 3].min() < 128:
-        cover = channels[..., 3] / 255
-    else:
-        border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]).astype(np.float32)
-        contrast = np.linalg.norm(pixels - np.median(border, axis=0), axis=2)
-        level, _ = cv2.threshold(contrast.clip(0, 255).astype(np.uint8), 0, 1, cv2.THRESH_OTSU)
-        if contrast.max() < 8:
-            raise DistrecError(f"{name}: the picture is blank")
-        cover = (contrast / np.median(contrast[contrast > level])).clip(0, 1)
-        count, _ = cv2.connectedComponents((cover > 0.5).astype(np.uint8))
-        if count > 40 and (cover[3:-3, 3:-3] > 0.5)[np.r_[:8, -8:0]].any():
-            frame = np.array([[0, 0], [width, 0], [width, height], [0, height]], float)
-            return View(Shape((frame,)), pixels, np.ones((height, width), bool), full_frame=True)
-    rings = [ring[:-1, ::-1] - 0.5 for ring in find_contours(np.pad(cover, 1), 0.5)]
-    rings = [cv2.approxPolyDP(ring.astype(np.float32), 0.05, True)[:, 0].astype(float) for ring in rings]
-    rings.sort(key=lambda ring: -abs(signed_area(ring)))
-    largest = signed_area(rings[0])
-    rings = [ring[:: 1 if largest > 0 else -1] for ring in rings if abs(signed_area(ring)) > 0.005 * abs(largest)]
-    return View(Shape(tuple(rings)), pixels, cover > 0.5)
+
+def _view(channels: Pixels, background: Background, holes: bool) -> View:
+    colours, alpha = samples.split_alpha(channels)
+    if alpha is not None and alpha.min() <= alpha.max() // 2:
+        return _cut_out_view(colours, np.ascontiguousarray(alpha), background, holes)
+    colours = samples.compact(colours)
+    if min(colours.shape[:2]) < 3:
+        raise Blank("it is under 3 pixels wide")
+    if background == "none":
+        if (colours == colours[0, 0]).all():
+            raise Blank("it is one colour all over")
+        return frame_view(colours)
+    tone = None if background == "auto" else background
+    cover, patch = _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, tone, holes))
+    return frame_view(colours) if cover is None else _traced(colours, cover, patch, holes)
+
+
+def _cut_out_view(colours: Pixels, alpha: Pixels, background: Background, holes: bool) -> View:
+    cover, patch = _in_two_looks(alpha[..., None], lambda part: silhouettes.alpha_coverage(part[..., 0]))
+    assert cover is not None
+    # What is stored under zero alpha is arbitrary, and would bleed into the rim when the picture is resampled.
+    colours = np.array(colours, order="C")
+    colours[alpha == 0] = np.round(cv2.mean(colours, alpha)[: colours.shape[2]])
+    view = _traced(colours, cover, patch, holes)
+    if len(view.shape.rings) > 1 or not silhouettes.is_rectangle(view.mask):
+        return view
+    if not silhouettes.is_printed(view.pixels, view.mask) and background != "none":
+        return view  # a plain plate has nothing but its outline
+    if border_of(view.mask).mean() > silhouettes.PANEL_FILL:  # a stray transparent pixel does not make a cut-out
+        return _view(colours, background, holes)
+    ring = view.shape.rings[0]
+    return frame_view(colours, (*ring.min(axis=0), *ring.max(axis=0)))
+
+
+def _traced(colours: Pixels, cover: Floats, patch: Patch, holes: bool) -> View:
+    if not holes:
+        cover = without_holes(cover)
+    return make_view(colours.shape[1::-1], colours, Patch(), cover, patch)
+
+
+def _in_two_looks(picture: Pixels, coverage: Callable[[Pixels], Floats | None]) -> tuple[Floats | None, Patch]:
+    """Apply `coverage` at a bounded cost, yet at a fine enough resolution when the object is small in its picture."""
+    survey = Patch(min(1.0, SURVEY_SIDE_PX / max(picture.shape)))
+    cover = coverage(resized(picture, survey.density))
+    if cover is not None and not (cover > 0.5).any():
+        raise Blank("nothing stands out from the background")
+    if cover is None or survey.density == 1:
+        return cover, survey
+    box = np.array(cv2.boundingRect((cover > 0.5).astype(np.uint8))) / survey.density
+    margin = DETAIL_MARGIN * box[2:].max() + 2 / survey.density
+    left, top = np.maximum(box[:2] - margin, 0).astype(int)
+    right, bottom = (box[:2] + box[2:] + margin).astype(int)
+    part = picture[top:bottom, left:right]
+    detail = Patch(min(1.0, DETAIL_SIDE_PX / max(part.shape)), left, top)
+    try:
+        finer = coverage(resized(part, detail.density))
+    except Blank:
+        finer = None
+    if finer is not None:
+        areas = sorted((cover.sum() / survey.density**2, finer.sum() / detail.density**2))
+        if areas[0] >= LEAST_OVERLAP * areas[1]:
+            return finer, detail
+    return cover, survey

@@ -1,0 +1,84 @@
+"""The plain background of a photograph: its colour everywhere, under uneven light."""
+
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from distrec.core.arrays import Bools, Floats
+from distrec.inputs.pieces import border_of, is_cropped_to
+
+Tone = Literal["light", "dark"]
+
+LEAST_TOLERANCE = 6.0  # grey levels by which even a noiseless backdrop may miss its fit; JPEG alone costs a few
+NOISE_SIGMAS = 3.5
+MAD_TO_SIGMA = 1.48  # for Gaussian noise
+DEEPEST_SHADOW = 0.4  # share of the light that is left in a shadow on a lit table
+BRIGHTEST_PATCH = 1.12  # share of the fitted light that a sheen on the backdrop may reach
+FIT_GRID = 48  # samples along each side; the fit has only six terms
+RIDGE = 1e-3  # keeps the fit level where there are no samples
+
+
+class Backdrop(NamedTuple):
+    """What the picture would show without the object."""
+
+    colours: Floats  # (H, W, C)
+    tolerance: float  # in grey levels: how far the backdrop's own pixels are from `colours`
+
+
+def distance(difference: Floats) -> Floats:
+    """Root mean square over the last axis, so that grey and colour pictures share one unit."""
+    return np.sqrt(np.einsum("...c,...c->...", difference, difference) / np.float32(difference.shape[-1]))
+
+
+def unlike_shade(image: Floats, backdrop: Floats) -> Floats:
+    """How far each colour is from all that shadow or sheen could make of the backdrop's."""
+    light = np.einsum("...c,...c->...", image, backdrop) / (np.einsum("...c,...c->...", backdrop, backdrop) + 1)
+    return distance(image - backdrop * light.clip(DEEPEST_SHADOW, BRIGHTEST_PATCH)[..., None])
+
+
+def stronger_part(contrast: Floats) -> Bools:
+    """Otsu's split of a map of grey levels."""
+    levels = contrast.clip(0, 255).astype(np.uint8)
+    return cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1].view(np.bool_)
+
+
+def fit_backdrop(image: Floats, tone: Tone | None = None) -> Backdrop:
+    """Fit a quadratic to the border of an (H, W, C) image, then to all that agrees with it."""
+    height, width, _ = image.shape
+    y, x = np.meshgrid(*(np.linspace(-1, 1, size, dtype=np.float32) for size in (height, width)), indexing="ij")
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=2)
+    rim_terms, rim = border_of(terms), border_of(image)
+    seeds = _seeds(image, tone)
+    misses = distance(rim - np.median(rim[seeds], axis=0))
+    agrees = seeds & (misses <= max(LEAST_TOLERANCE, 2 * np.median(misses[seeds])))
+    for _ in range(5):
+        weights = _solve(rim_terms[agrees], rim[agrees])
+        misses = distance(rim - rim_terms @ weights)
+        tolerance = max(LEAST_TOLERANCE, NOISE_SIGMAS * MAD_TO_SIGMA * float(np.median(misses[agrees])))
+        agrees = misses <= tolerance
+    grid = np.s_[:: max(1, height // FIT_GRID), :: max(1, width // FIT_GRID)]
+    for _ in range(2):
+        inner = distance(image[grid] - terms[grid] @ weights) <= tolerance
+        weights = _solve(
+            np.vstack([rim_terms[agrees], terms[grid][inner]]), np.vstack([rim[agrees], image[grid][inner]])
+        )
+    return Backdrop((terms @ weights.astype(np.float32)).clip(0, 255), tolerance)
+
+
+def _seeds(image: Floats, tone: Tone | None) -> Bools:
+    """Which of the border's pixels show the backdrop."""
+    if tone:
+        lightness = image.mean(axis=2)
+        seeds = border_of(stronger_part(lightness if tone == "light" else 255 - lightness))
+    else:
+        rim = border_of(image)
+        usual = rim[np.argsort(rim.sum(axis=1))[len(rim) // 2]]
+        other = stronger_part(distance(image - usual))
+        seeds = border_of(other if border_of(other).any() and is_cropped_to(~other) else ~other)
+    return seeds if seeds.any() else ~seeds
+
+
+def _solve(terms: Floats, colours: Floats) -> Floats:
+    terms = terms.astype(np.float64)
+    return np.linalg.solve(terms.T @ terms + np.diag([1e-9, *[RIDGE * len(terms)] * 5]), terms.T @ colours)

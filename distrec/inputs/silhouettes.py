@@ -1,0 +1,147 @@
+"""Deciding what kind of picture a model is, and where the object is in it."""
+
+import cv2
+import numpy as np
+
+from distrec.core.arrays import Bools, Floats, Pixels
+from distrec.inputs import photographs
+from distrec.inputs.backdrop import Backdrop, Tone, distance, fit_backdrop, stronger_part
+from distrec.inputs.pieces import Pieces, border_of, grown, is_cropped_to, pieces_of, tidied
+
+FLAT_TOLERANCE = 0.04  # share of the gap between two tones within which a pixel is one of them
+STRAY_SHARE = 0.002  # share of a two-tone picture that may be neither, away from its edges
+BLANK_LEVELS = 8.0  # a picture is blank if, with its noise blurred away, nothing is this far from the backdrop
+BLANK_SIGMA_PX = 2.0
+ROUGHEST_BACKDROP = 45.0  # grey levels of tolerance; a border that varies more is print
+LEAST_PLAIN_BORDER = 0.3  # share of the border that shows backdrop even when the crop is tight
+PRINT_STEP = 15  # grey levels between neighbours that mark print, and not noise or shading
+PRINT_SHARE = 0.03  # share of a surface that must have such steps
+LETTER_SIZE = 0.015  # share of the picture's side from which a mark is a letter, and not a speck
+LETTERS = 6  # so many marks are a line of text
+LETTER_SHARE = 0.25  # share of the main piece's area that marks must have to outweigh a plain object
+CAPTION_SHARE = 0.003  # ...and to make a printed one the illustration on a cover
+RIM_SHARE = 0.1  # of the picture's shorter side: its rim
+RIM_MARKS = 40  # sharp marks in the rim of a cover; objects on a dusty backdrop show under ten...
+BUSY_SHARE = 0.1  # ...and have sharp edges on less than this share of the picture
+SPECK_PX = 8  # area of a mark that is not counted
+FRAME_CONTACT = 0.12  # a printed object that holds this share of the border runs off the picture: it is a cover
+PANEL_FILL = 0.985  # share of its upright bounding box that a rectangle fills
+PANEL_SHARE = 0.5  # a printed rectangle over this share of the picture is a cover's panel within its margin
+FILLING_SHARE = 0.8  # as is anything printed that covers more than a disc could
+
+
+class Blank(ValueError):
+    """A picture that shows no object."""
+
+
+def alpha_coverage(alpha: Pixels) -> Floats:
+    """The coverage map of a cut-out. One that is translucent all over counts as opaque."""
+    solid = alpha[alpha > alpha.max() // 2]
+    if not solid.size:
+        raise Blank("it is transparent all over")
+    return tidied(np.minimum(alpha / np.float32(np.percentile(solid, 90)), 1))
+
+
+def opaque_coverage(pixels: Pixels, tone: Tone | None, holes: bool) -> Floats | None:
+    """The coverage map of the object on a plain backdrop; None if the picture is the object as a whole.
+
+    A stated `tone` of the backdrop also states that there is one.
+    """
+    image = pixels.astype(np.float32)
+    cover = two_tone_coverage(image, tone)
+    if cover is not None:
+        marks = pieces_of(cover > 0.5)
+        return None if tone is None and _is_lettered(marks, LETTER_SHARE) else tidied(cover)
+    backdrop = fit_backdrop(image, tone)
+    if np.abs(cv2.GaussianBlur(image - backdrop.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
+        raise Blank("nothing stands out from the background")
+    if tone is None and not _has_plain_border(image, backdrop):
+        return None
+    evidence = photographs.evidence_of(image, backdrop)
+    if tone is None and _print_reaches_frame(evidence):
+        return None
+    things = photographs.things_in(evidence, backdrop)
+    if not things.areas.any():
+        raise Blank("nothing stands out from the background")
+    if tone is None and _is_cover(pixels, things):
+        return None
+    return tidied(photographs.cut_out(image, backdrop, evidence, things, holes))
+
+
+def is_printed(pixels: Pixels, mask: Bools) -> bool:
+    """Whether a surface carries print or texture, away from its own edge."""
+    inner = grown(mask, -4)
+    steps = np.atleast_3d(cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))[
+        inner
+    ]
+    return np.count_nonzero(steps > PRINT_STEP) > PRINT_SHARE * steps.size
+
+
+def is_rectangle(mask: Bools) -> bool:
+    """Whether a mask is an upright rectangle."""
+    _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return np.count_nonzero(mask) >= PANEL_FILL * width * height
+
+
+def two_tone_coverage(image: Floats, tone: Tone | None) -> Floats | None:
+    """The coverage map of a mask or flat drawing, which is exact and quick; None for any other picture."""
+    spread = distance(image - image[0, 0])
+    if not spread.any():
+        raise Blank("it is one colour all over")
+    far = stronger_part(spread * (255 / spread.max()))
+    # The tones are those of the pixels that are deepest in each part, so that thin lines keep their full colour.
+    cores = [grown(part, -1) for part in (~far, far)]
+    near_tone, far_tone = (
+        _usual_colour(image, core if core.any() else part) for core, part in zip(cores, (~far, far), strict=True)
+    )
+    gap = far_tone - near_tone
+    cover = np.einsum("...c,c->...", image - near_tone, gap / max(gap @ gap, 1e-6)).clip(0, 1)
+    far = cover > 0.5
+    off_tone = distance(image - np.where(far[..., None], far_tone, near_tone)) > FLAT_TOLERANCE * distance(gap)
+    if np.count_nonzero(off_tone & (grown(far, -2) | ~grown(far, 2))) > STRAY_SHARE * far.size or not far.any():
+        return None
+    far_is_light = gap.sum() > 0
+    if tone:
+        far_is_object = far_is_light == (tone == "dark")
+    elif border_of(far).mean() > 0.5:
+        far_is_object = is_cropped_to(far, is_white=far_is_light)
+    else:
+        far_is_object = not is_cropped_to(~far, is_white=not far_is_light)
+    return cover if far_is_object else 1 - cover
+
+
+def _usual_colour(image: Floats, part: Bools) -> Floats:
+    colours = image[part]
+    return np.median(colours[:: 1 + len(colours) // 500], axis=0)
+
+
+def _has_plain_border(image: Floats, backdrop: Backdrop) -> bool:
+    plain = distance(border_of(image) - border_of(backdrop.colours)) <= backdrop.tolerance
+    return backdrop.tolerance < ROUGHEST_BACKDROP and bool(plain.mean() >= LEAST_PLAIN_BORDER)
+
+
+def _print_reaches_frame(evidence: photographs.Evidence) -> bool:
+    """Whether the picture's rim is strewn with sharp marks. This spares most covers the cost of being cut out."""
+    marks = pieces_of(evidence.sharp)
+    reach = RIM_SHARE * min(marks.labels.shape)
+    starts, ends = marks.boxes[:, :2], marks.boxes[:, :2] + marks.boxes[:, 2:]
+    in_rim = ((starts < reach) | (ends > np.array(marks.labels.shape[::-1]) - reach)).any(axis=1)
+    marks_in_rim = np.count_nonzero(in_rim & (marks.areas > SPECK_PX))
+    return bool(marks_in_rim >= RIM_MARKS and evidence.sharp.mean() > BUSY_SHARE)
+
+
+def _is_lettered(marks: Pieces, least_share: float) -> bool:
+    """Whether there is text beside the main piece."""
+    letters = (marks.boxes[:, 2:].max(axis=1) >= max(5, LETTER_SIZE * max(marks.labels.shape))) & ~marks.on_frame
+    letters[marks.main] = False
+    return np.count_nonzero(letters) >= LETTERS and marks.areas[letters].sum() >= least_share * marks.areas[marks.main]
+
+
+def _is_cover(pixels: Pixels, things: Pieces) -> bool:
+    """Whether what lies on the backdrop is really print on a cover of that colour."""
+    main = things.labels == things.main
+    if not is_printed(pixels, main):
+        return _is_lettered(things, LETTER_SHARE)
+    runs_off = border_of(things.labels > 0).mean() > FRAME_CONTACT
+    is_panel = main.mean() > (PANEL_SHARE if is_rectangle(main) else FILLING_SHARE)
+    return runs_off or is_panel or _is_lettered(things, CAPTION_SHARE)
