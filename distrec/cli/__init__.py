@@ -3,6 +3,7 @@
 import os
 import sys
 
+from distrec.cli.console import print_notes
 from distrec.core.errors import DistrecError
 from distrec.core.threads import ONE_THREAD_EACH
 
@@ -14,6 +15,8 @@ def main() -> None:
     from distrec.cli.app import app
 
     os.environ.update(ONE_THREAD_EACH)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # names are any text
+    print_notes()
     try:
         app(prog_name="distrec")
     except DistrecError as error:

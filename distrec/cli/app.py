@@ -7,6 +7,9 @@ import typer
 from distrec.cli.evaluate import evaluate
 from distrec.cli.export import export
 from distrec.cli.report import report
+from distrec.cli.run import run
+from distrec.cli.status import status
+from distrec.cli.submit import PASSES_ARGUMENTS_ON, submit
 from distrec.cli.synth import synth
 from distrec.version import __version__
 
@@ -33,6 +36,9 @@ def _root(
 
 
 # Commands are listed by --help in this order: app.command()(function)
+app.command()(run)
+app.command(context_settings=PASSES_ARGUMENTS_ON)(submit)
+app.command()(status)
 app.command()(export)
 app.command()(report)
 app.command()(evaluate)

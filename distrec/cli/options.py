@@ -14,6 +14,12 @@ class CueChoice(StrEnum):
     appearance = "appearance"
 
 
+class FanOutChoice(StrEnum):
+    auto = "auto"
+    pairs = "pairs"
+    batches = "batches"
+
+
 def parse_range(text: str) -> tuple[float, float]:
     """Read ``MIN:MAX``; one number is a range of its own."""
     try:
@@ -36,6 +42,10 @@ Models = Annotated[
     str,
     typer.Argument(metavar="MODELS", help="Folder with one picture per object, or one subfolder of views per object."),
 ]
+Scenes = Annotated[
+    list[str], typer.Argument(metavar="SCENES...", help="Images, folders, patterns, list files or s3:// URLs.")
+]
+Out = Annotated[str, typer.Option("--out", "-o", metavar="RUN", help="New folder or URL, or a run to go on with.")]
 RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="Folder or URL that 'distrec run' wrote.")]
 
 # Typer takes a tuple annotation for several words, so the options that parse one word into a tuple are `Any`.
@@ -82,3 +92,12 @@ PixelSize = Annotated[
 Workers = Annotated[
     int | None, typer.Option("--workers", min=1, metavar="N", help="Threads to use.  [default: all cores]")
 ]
+Limit = Annotated[
+    int | None,
+    typer.Option("--limit", min=1, metavar="N", help="Try the first N scenes, and draw what is found in RUN/preview."),
+]
+FanOut = Annotated[
+    FanOutChoice,
+    typer.Option("--fan-out", help="What a cluster's scheduler places: (scene, model) pairs, or batches of scenes."),
+]
+Dashboard = Annotated[bool, typer.Option("--dashboard", help="Serve Dask's dashboard, and print its address.")]

@@ -50,7 +50,7 @@ def _compile(function: Function, **options: bool) -> Function:
 def _build_key(module_name: str) -> str:
     """Hash the CPU type, a module's source, and the constants and kernels that it imports."""
     module = sys.modules[module_name]
-    digest = hashlib.sha256(_cpu_type().encode() + Path(str(module.__file__)).read_bytes())
+    digest = hashlib.sha256(cpu_type().encode() + Path(str(module.__file__)).read_bytes())
     for name, value in list(vars(module).items()):
         if isinstance(value, Dispatcher) and value.__module__ != module_name:
             digest.update(_build_key(value.__module__).encode())
@@ -62,5 +62,6 @@ def _build_key(module_name: str) -> str:
 
 
 @cache
-def _cpu_type() -> str:
+def cpu_type() -> str:
+    """What machine code depends on, besides its source."""
     return f"{numba.__version__} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"

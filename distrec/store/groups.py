@@ -124,4 +124,4 @@ def _encode(array: Array) -> dict[str, Bytes]:
 def _decode(files: Mapping[str, bytes]) -> Array:
     buffers: dict[str, Any] = {key: default_buffer_prototype().buffer.from_bytes(file) for key, file in files.items()}
     stored = zarr.open_array(MemoryStore(buffers, read_only=True), mode="r", zarr_format=3)
-    return np.require(stored[...], requirements="CW")  # what compiled kernels expect
+    return np.require(stored[...], requirements=["C", "W"])  # what compiled kernels expect

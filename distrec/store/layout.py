@@ -13,6 +13,7 @@ import locket
 
 from distrec.core.errors import DistrecError
 from distrec.store.folders import DiskFolder, Folder
+from distrec.store.locks import locked
 from distrec.store.markers import MARKER, marker_of, parse_marker
 
 FORMAT_VERSION = 1
@@ -90,9 +91,7 @@ def only_driver(folder: Folder) -> Iterator[None]:
     with ExitStack() as held:
         if isinstance(folder, DiskFolder):
             try:
-                held.enter_context(locket.lock_file(str(folder.path / WORK / "lock"), timeout=0))
+                held.enter_context(locked(folder.path / WORK / "lock", wait=False))
             except locket.LockError:
                 raise DistrecError(f"another 'distrec run' is working on {folder.url}") from None
-            except OSError:
-                pass
         yield

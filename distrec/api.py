@@ -1,0 +1,234 @@
+"""What ``import distrec`` offers."""
+
+import hashlib
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from distrec.core.digests import digest_of
+from distrec.core.errors import DistrecError
+from distrec.core.models import Model
+from distrec.core.params import Params, default_params
+from distrec.core.settings import Cues, Search
+from distrec.core.threads import limit_threads
+from distrec.inputs.images import as_pixels
+from distrec.inputs.models import load_models, models_fingerprint
+from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.scenes import list_scenes
+from distrec.pipeline.libraries import matcher_of, prepare_library
+from distrec.pipeline.placement import FanOutName, Placement
+from distrec.pipeline.preview import write_preview
+from distrec.pipeline.runs import FinishedRun, Request, execute
+from distrec.recognition.matcher import Matcher
+from distrec.results.detections import Detections, check_min_score
+from distrec.store.folders import open_folder
+from distrec.store.progress import Progress
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Location = str | os.PathLike[str]
+Range = tuple[float, float]
+Region = tuple[int, int, int, int]
+
+
+class Library:
+    """The objects to look for."""
+
+    def __init__(self, models: Iterable[Model], fingerprint: str | None = None) -> None:
+        self.models = tuple(sorted(models, key=lambda model: model.name))
+        if not self.models:
+            raise DistrecError("a library needs at least one model")
+        if len(set(self.names)) < len(self.models):
+            raise DistrecError("two models have the same name")
+        self.fingerprint = fingerprint or digest_of(*map(_fingerprint_of, self.models))
+        self._last_used: tuple[Search, Matcher] | None = None
+
+    @classmethod
+    def load(cls, folder: Location) -> Self:
+        """Load a folder or URL with one picture per model, or one subfolder of views per model."""
+        return cls(load_models(folder), models_fingerprint(folder))
+
+    @classmethod
+    def from_pictures(cls, pictures: Mapping[str, Any]) -> Self:
+        """Make a model of each array, path or PIL image, named by its key."""
+        return cls(model_from_picture(name, picture) for name, picture in pictures.items())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(model.name for model in self.models)
+
+    def __len__(self) -> int:
+        return len(self.models)
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self)} models>"
+
+    def matcher(self, search: Search) -> Matcher:
+        """The library indexed for a search: by this call, or by an earlier one in any of the user's processes."""
+        last_used = self._last_used
+        if last_used is None or last_used[0] != search:
+            last_used = self._last_used = (
+                search,
+                matcher_of(prepare_library(self.fingerprint, lambda: self.models, search)),
+            )
+        return last_used[1]
+
+
+def recognize(
+    image: Any,
+    library: Library,
+    *,
+    scale: Range | None = None,
+    angle: Range | None = None,
+    mirror: bool = False,
+    cues: Cues = "auto",
+    region: Region | None = None,
+    params: Params | Location | None = None,
+    min_score: float | None = None,
+) -> Detections:
+    """Find the library's objects in one image: an array (grey or RGB), a path or a PIL image.
+
+    The options are those of `run`. The first call with a library and options indexes it; later ones are quick.
+    """
+    if not isinstance(library, Library):
+        raise DistrecError(f"expected a library from distrec.Library.load(folder), not {library!r:.80}")
+    check_min_score(min_score)
+    pixels = as_pixels(image)
+    matcher = library.matcher(_search(scale, angle, mirror, cues, region, params))
+    name = os.path.basename(image) if isinstance(image, str | os.PathLike) else ""  # noqa: PTH119 (it may be a URL)
+    return Detections(matcher.find(pixels), matcher.catalogue, min_score, scene=name, pixels=pixels)
+
+
+def run(
+    models: Library | Location,
+    scenes: Location | Iterable[Location],
+    out: Location,
+    *,
+    scale: Range | None = None,
+    angle: Range | None = None,
+    mirror: bool = False,
+    cues: Cues = "auto",
+    region: Region | None = None,
+    params: Params | Location | None = None,
+    min_score: float | None = None,
+    pixel_size_mm: float | None = None,
+    limit: int | None = None,
+    workers: int | None = None,
+    cluster: Location | None = None,
+    scheduler: str | None = None,
+    client: "Client | None" = None,
+    fan_out: FanOutName = "auto",
+    dashboard: bool = False,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> FinishedRun:
+    """Find the models in many scenes, and store features, results and tables in `out`.
+
+    Calling it again does only what is missing. A scene that cannot be read fails alone, and raises nothing.
+
+    Parameters
+    ----------
+    models
+        A library, or the folder or URL to load it from.
+    scenes
+        Files, folders, patterns, list files or URLs.
+    scale, angle
+        (min, max) of the size in the scene over that in the model's picture, and of degrees counter-clockwise.
+    mirror
+        Also find objects that lie flipped over.
+    region
+        x, y, width and height of the part of each scene to search.
+    params
+        What `distrec learn` fitted, or its file.
+    min_score
+        The threshold for all models; by default each has its own, or else 0.5.
+    pixel_size_mm
+        Adds positions in millimetres to the table.
+    limit
+        Do only the first scenes, and draw what was found in ``out/preview``.
+    workers
+        Threads on this machine; by default, all its cores.
+    cluster, scheduler, client
+        Instead of threads, one of: ``"local"`` or a cluster file, a Dask scheduler's address, or a Dask client.
+    fan_out
+        Whether a cluster's scheduler places every (scene, model) pair, or batches of scenes.
+    dashboard
+        Serve Dask's dashboard, and log its address to the ``distrec`` logger.
+    on_progress
+        Called a few times a second.
+    """
+    check_min_score(min_score)
+    if pixel_size_mm is not None and not 0 < pixel_size_mm < math.inf:
+        raise DistrecError(f"the pixel size must be a positive number of millimetres, not {pixel_size_mm:g}")
+    if limit is not None and limit < 1:
+        raise DistrecError(f"the limit must be at least 1, not {limit}")
+    search = _search(scale, angle, mirror, cues, region, params)
+    placement = Placement(workers, cluster, scheduler, client, fan_out, dashboard)
+    folder = open_folder(out)
+    if isinstance(models, Library):
+        fingerprint, load, excluded = models.fingerprint, lambda: models.models, [folder.url]
+    else:
+        fingerprint, load, excluded = (
+            models_fingerprint(models),
+            lambda: load_models(models),
+            [folder.url, os.fspath(models)],
+        )
+    refs = list_scenes([scenes] if isinstance(scenes, str | os.PathLike) else list(scenes), exclude=excluded)
+    if limit is not None:
+        refs = list(islice(refs, limit))
+
+    restore_threads = limit_threads()
+    try:
+        finished = execute(
+            Request(fingerprint, load, refs, search, min_score, pixel_size_mm), folder, placement, on_progress
+        )
+    finally:
+        restore_threads()
+    if limit is not None:
+        write_preview(finished)
+    return finished
+
+
+def _search(
+    scale: Range | None,
+    angle: Range | None,
+    mirror: bool,
+    cues: Cues,
+    region: Region | None,
+    params: Params | Location | None,
+) -> Search:
+    """Bring the options to one form, since ``(1, 2)`` and ``[1.0, 2.0]`` must name the same results."""
+    if isinstance(params, str | os.PathLike):
+        from distrec.learn.files import load_params
+
+        params = load_params(params)
+    return Search(
+        _numbers("scale", scale, float, 2),
+        _numbers("angle", angle, float, 2),
+        bool(mirror),
+        cues,
+        _numbers("region", region, int, 4),
+        params or default_params(),
+    )
+
+
+def _numbers(option: str, values: Sequence[float] | None, kind: type, count: int) -> Any:
+    if values is None:
+        return None
+    if np.shape(values) != (count,) or np.asarray(values).dtype.kind not in "iuf":
+        raise DistrecError(f"{option} must be {count} numbers, not {values!r}")
+    return tuple(map(kind, values))
+
+
+def _fingerprint_of(model: Model) -> object:
+    """Describe a model that has no file."""
+    views = []
+    for view in model.views:
+        arrays = (view.pixels, view.mask, *view.shape.rings)
+        hashes = [(array.shape, hashlib.sha256(array.tobytes()).hexdigest()) for array in arrays]
+        views.append((hashes, view.zoom, view.full_frame))
+    return model.name, model.scale, model.min_score, views

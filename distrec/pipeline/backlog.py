@@ -1,0 +1,66 @@
+"""The scenes that a run still has to do."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from distrec.core.arrays import Array, Ints
+from distrec.inputs.scenes import SceneRef
+from distrec.pipeline.isolation import CRASHED
+from distrec.pipeline.work import Item
+from distrec.store.batches import BatchIndex
+from distrec.store.folders import Folder
+from distrec.store.groups import committed_groups, intact_groups
+from distrec.store.layout import State, in_store
+from distrec.store.under_way import left_under_way
+
+MOST_LOSSES = 4  # of workers under one scene, the last three in isolation, before the scene is given up
+
+
+class Backlog:
+    """All scenes without intact results, failed ones included, in name order. Suspects are kept apart."""
+
+    def __init__(self, run: Folder, state: State, scenes: Sequence[SceneRef], keys: Array) -> None:
+        self._run, self._state, self._scenes, self._keys = run, state, scenes, keys
+        results = BatchIndex(intact_groups(run, in_store(state.results)))
+        done, failed = results.standing(keys)
+        suspect = ~done & np.isin(keys, left_under_way(run))
+        suspect[failed] |= np.array(
+            [results.errors[at[0]].startswith(CRASHED) for at in results.places(keys[failed])], bool
+        )
+        self.already_done = int(done.sum())
+        self._ordinary = np.flatnonzero(~done & ~suspect)
+        self.suspects = deque(self._items(np.flatnonzero(suspect)))
+        self._losses: Counter[SceneRef] = Counter()
+
+    def __len__(self) -> int:
+        return len(self._ordinary) + len(self.suspects)
+
+    def take(self, count: int) -> list[Item]:
+        taken, self._ordinary = self._ordinary[:count], self._ordinary[count:]
+        return self._items(taken)
+
+    def take_suspects(self) -> list[Item]:
+        """All that a lost worker left behind, but one at a time if even their isolation was lost."""
+        taken = [self.suspects.popleft()]
+        while self.suspects and max(self._losses[taken[0].ref], self._losses[self.suspects[0].ref]) < 2:
+            taken.append(self.suspects.popleft())
+        return taken
+
+    def put_back(self, items: Sequence[Item]) -> list[Item]:
+        """Take back scenes whose worker was lost; return those that have lost too many."""
+        self._losses.update(item.ref for item in items)
+        self.suspects.extend(item for item in items if self._losses[item.ref] < MOST_LOSSES)
+        return [item for item in items if self._losses[item.ref] >= MOST_LOSSES]
+
+    @cached_property
+    def _features(self) -> BatchIndex:
+        return BatchIndex(committed_groups(self._run, in_store(self._state.features)))
+
+    def _items(self, numbers: Ints) -> list[Item]:
+        refs = [self._scenes[number] for number in numbers.tolist()]
+        if refs and len(self._features):
+            return list(map(Item, refs, self._features.places(self._keys[numbers])))
+        return list(map(Item, refs))

@@ -1,0 +1,89 @@
+"""The loop that keeps a bounded window of scenes in flight until the backlog is empty."""
+
+import queue
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from distrec.core.errors import DistrecError
+from distrec.pipeline.backlog import MOST_LOSSES, Backlog
+from distrec.pipeline.fan_outs import FanOut
+from distrec.pipeline.isolation import CRASHED
+from distrec.pipeline.work import Failure, Item, Tally
+from distrec.store.folders import open_folder
+from distrec.store.progress import HEARTBEAT_SECONDS, Progress, write_heartbeat
+
+TICK_SECONDS = 0.25  # between reports of progress, and looks at the cluster
+RATE_TICKS = 480  # the rate is that of the last two minutes, which span several of the longest batches
+
+
+class Driver:
+    def __init__(self, fan_out: FanOut, backlog: Backlog, on_progress: Callable[[Progress], None]) -> None:
+        self._fan_out, self._backlog, self._on_progress = fan_out, backlog, on_progress
+        self._in_flight: dict[Any, Sequence[Item]] = {}
+        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._tally = Tally()
+        self._history: deque[tuple[float, int]] = deque(maxlen=RATE_TICKS)  # time, scenes by then
+        self._next_tick = self._next_heartbeat = 0.0
+
+    def drive(self) -> Tally:
+        """Do the backlog. However this ends, the scenes that have come back are committed."""
+        try:
+            while self._backlog or self._in_flight:
+                self._fill_window()
+                if time.monotonic() >= self._next_tick:
+                    self._tick()
+                with suppress(queue.Empty):
+                    self._collect(self._finished.get(timeout=TICK_SECONDS))
+                    while True:
+                        self._collect(self._finished.get_nowait())
+        finally:
+            self._in_flight.clear()  # which takes back a cluster's tasks
+            self._fan_out.close()
+        self._report()
+        return self._tally
+
+    def _fill_window(self) -> None:
+        while self._backlog and len(self._in_flight) < self._fan_out.window():
+            if self._backlog.suspects:
+                items = self._backlog.take_suspects()
+                future = self._fan_out.submit_isolated(items)
+            else:
+                items = self._backlog.take(self._fan_out.unit_size(len(self._backlog), self._tally))
+                future = self._fan_out.submit(items)
+            self._in_flight[future] = items
+            future.add_done_callback(self._finished.put)
+
+    def _collect(self, future: Any) -> None:
+        items = self._in_flight.pop(future)
+        try:
+            self._tally = self._tally.plus(future.result())
+        except DistrecError:
+            raise
+        except Exception as error:
+            if not self._fan_out.is_lost_worker(error):
+                self._tick()  # which has the better message, if the cause is a lost cluster
+                raise
+            for item in self._backlog.put_back(items):
+                self._fan_out.ledger.add(item.ref, Failure(f"{CRASHED} ({MOST_LOSSES} workers were lost under it)"))
+                self._tally = self._tally.plus(Tally(failed=1))
+
+    def _tick(self) -> None:
+        self._next_tick = time.monotonic() + TICK_SECONDS
+        self._fan_out.tend(self._report().pending, self._tally)
+
+    def _report(self) -> Progress:
+        now, job, tally = time.monotonic(), self._fan_out.job, self._tally
+        if not tally.scenes and self._fan_out.is_waiting():
+            self._history.clear()
+        self._history.append((now, tally.scenes))
+        then, scenes_then = self._history[0]
+        rate = (tally.scenes - scenes_then) / (now - then) if tally.scenes > scenes_then and now > then else None
+        progress = Progress(job.state.scene_count, self._backlog.already_done + tally.done, tally.failed, rate, True)
+        self._on_progress(progress)
+        if now >= self._next_heartbeat:
+            self._next_heartbeat = now + HEARTBEAT_SECONDS
+            write_heartbeat(open_folder(job.run_url), progress)
+        return progress

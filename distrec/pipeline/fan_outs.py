@@ -1,0 +1,191 @@
+"""The ways to place one graph: on this process's threads, or on a cluster as pairs or as batches."""
+
+import math
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from dask.task_spec import Task
+
+from distrec.pipeline.budget import PixelBudget
+from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler, ThreadedScheduler, run_scene
+from distrec.pipeline.isolation import run_isolated
+from distrec.pipeline.ledger import LONGEST_WAIT_SECONDS, Ledger
+from distrec.pipeline.libraries import matcher_of
+from distrec.pipeline.work import Item, Job, Tally
+from distrec.store.folders import open_folder
+from distrec.store.under_way import UnderWay
+
+if TYPE_CHECKING:
+    from distrec.pipeline.clusters import Cluster
+
+UNITS_PER_THREAD = 2  # in flight: one at work and one waiting, so that no thread waits for the driver
+MOST_PAIR_SCENES = 128  # in flight as pairs: more than one scheduler can feed
+FIRST_BATCH_SCENES = 8  # until a scene's time is known
+MOST_BATCH_SCENES = 1024
+SHORTEST_BATCH_SECONDS = 0.5  # or its commit would show
+LONGEST_BATCH_SECONDS = 20.0  # or progress would jump, and a lost worker cost much
+
+
+class FanOut(ABC):
+    """Takes units of scenes. The future of a unit gives its `Tally`."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.ledger = Ledger(job)
+
+    @abstractmethod
+    def window(self) -> int:
+        """How many units may be in flight."""
+
+    def unit_size(self, remaining: int, so_far: Tally) -> int:
+        """How many scenes the next unit takes."""
+        return 1
+
+    @abstractmethod
+    def submit(self, items: Sequence[Item]) -> Any:
+        """Start a unit."""
+
+    @abstractmethod
+    def submit_isolated(self, items: Sequence[Item]) -> Any:
+        """Start a unit of scenes that may crash a process."""
+
+    def is_lost_worker(self, error: BaseException) -> bool:
+        """Whether a unit's error says only that a worker died under it."""
+        return False
+
+    def is_waiting(self) -> bool:
+        """Whether there is no thread to work on."""
+        return False
+
+    def tend(self, remaining: int, so_far: Tally) -> None:
+        """Called a few times a second."""
+        self.ledger.commit(only_if_due=True)
+
+    def close(self) -> None:
+        """Start nothing more, and commit what is finished."""
+        self.ledger.commit()
+
+
+class Threads(FanOut):
+    """Each thread takes a scene at a time. With `share_pairs`, threads without one help with the others' pairs."""
+
+    def __init__(self, job: Job, threads: int, share_pairs: bool) -> None:
+        super().__init__(job)
+        self._threads = threads
+        self._budget = PixelBudget(threads)
+        self._under_way = UnderWay(open_folder(job.run_url))
+        self._scenes, self._pairs = ThreadPoolExecutor(threads, "scene"), ThreadPoolExecutor(threads, "pair")
+        self._scheduler = (
+            ThreadedScheduler(self._pairs, self._budget.has_idle_threads) if share_pairs else SerialScheduler()
+        )
+
+    def window(self) -> int:
+        return UNITS_PER_THREAD * self._threads
+
+    def submit(self, items: Sequence[Item]) -> Any:
+        return self._scenes.submit(self._do, *items)
+
+    def submit_isolated(self, items: Sequence[Item]) -> Any:
+        return self._scenes.submit(run_isolated, self.job, items)
+
+    def close(self) -> None:
+        for pool in (self._scenes, self._pairs):
+            pool.shutdown(wait=False, cancel_futures=True)
+        self._under_way.close()
+        super().close()
+
+    def _do(self, item: Item) -> Tally:
+        with self._under_way.noting(item.ref):
+            return _do_scene(self.job, item, self._scheduler, self._budget, self.ledger)
+
+
+class _OnCluster(FanOut):
+    def __init__(self, job: Job, cluster: "Cluster") -> None:
+        super().__init__(job)
+        self._cluster = cluster
+
+    def submit_isolated(self, items: Sequence[Item]) -> Any:
+        return self._submit_task("isolate", run_isolated, items)
+
+    def is_lost_worker(self, error: BaseException) -> bool:
+        from distributed import KilledWorker
+
+        return isinstance(error, KilledWorker)
+
+    def is_waiting(self) -> bool:
+        return not self._cluster.threads
+
+    def tend(self, remaining: int, so_far: Tally) -> None:
+        super().tend(remaining, so_far)
+        self._cluster.tend(remaining * so_far.seconds / so_far.scenes if so_far.scenes else None)
+
+    def _submit_task(self, name: str, function: Callable[..., Tally], items: Sequence[Item]) -> Any:
+        return ClusterScheduler(self._cluster.client).start(Task((name, uuid.uuid4().hex), function, self.job, items))
+
+
+class Pairs(_OnCluster):
+    """The cluster's scheduler places every task. A thread of the driver sees each scene through, and commits it."""
+
+    def __init__(self, job: Job, cluster: "Cluster") -> None:
+        super().__init__(job, cluster)
+        self._budget = PixelBudget(max(cluster.planned_threads, UNITS_PER_THREAD))
+        self._scenes = ThreadPoolExecutor(MOST_PAIR_SCENES, "scene")
+
+    def window(self) -> int:
+        return min(UNITS_PER_THREAD * (self._cluster.threads + 1), MOST_PAIR_SCENES)
+
+    def submit(self, items: Sequence[Item]) -> Any:
+        scheduler = ClusterScheduler(self._cluster.client)
+        return self._scenes.submit(_do_scene, self.job, items[0], scheduler, self._budget, self.ledger)
+
+    def close(self) -> None:
+        self._scenes.shutdown(wait=False, cancel_futures=True)
+        super().close()
+
+
+class Batches(_OnCluster):
+    """The cluster's scheduler places batches of scenes. A worker runs their graphs itself, and commits them."""
+
+    def window(self) -> int:
+        return UNITS_PER_THREAD * max(self._cluster.threads, 1)
+
+    def unit_size(self, remaining: int, so_far: Tally) -> int:
+        even_share = math.ceil(remaining / max(self._cluster.planned_threads, 1))
+        if not so_far.scenes:
+            return min(FIRST_BATCH_SCENES, even_share)
+        scenes_a_second = so_far.scenes / max(so_far.seconds, 1e-6)
+        # Batches shrink towards the end, so that all threads finish together.
+        size = max(even_share / (2 * UNITS_PER_THREAD), SHORTEST_BATCH_SECONDS * scenes_a_second)
+        return math.ceil(min(size, even_share, LONGEST_BATCH_SECONDS * scenes_a_second, MOST_BATCH_SCENES))
+
+    def submit(self, items: Sequence[Item]) -> Any:
+        return self._submit_task("batch", run_batch, items)
+
+
+def run_batch(job: Job, items: Sequence[Item]) -> Tally:
+    """A worker's task: do and commit scenes, one after another."""
+    from distributed import get_worker
+
+    matcher_of(job.library)  # so that loading it does not count as a scene's time
+    budget, ledger, tally = _workers_budget(get_worker().state.nthreads), Ledger(job, LONGEST_WAIT_SECONDS), Tally()
+    for item in items:
+        tally = tally.plus(_do_scene(job, item, SerialScheduler(), budget, ledger))
+    ledger.commit()
+    return tally
+
+
+_workers_budget = cache(PixelBudget)
+
+
+def _do_scene(job: Job, item: Item, scheduler: Scheduler, budget: PixelBudget, ledger: Ledger) -> Tally:
+    with budget.admitted(item.ref):
+        started = time.perf_counter()
+        outcome = run_scene(job, item, scheduler)
+        seconds = time.perf_counter() - started
+    ledger.add(item.ref, outcome)
+    return Tally.of(outcome, seconds)

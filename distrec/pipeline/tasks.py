@@ -1,0 +1,85 @@
+"""The three tasks of a scene. They are ordinary functions, and none of them writes anything."""
+
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from distrec.core.arrays import Features
+from distrec.core.errors import DistrecError
+from distrec.inputs.scenes import read_scene
+from distrec.pipeline.libraries import LibraryRef, matcher_of
+from distrec.pipeline.work import Failure, Item, Job, Outcome, Result
+from distrec.recognition import features as extraction
+from distrec.results.detections import Detections
+from distrec.store.features import read_features
+from distrec.store.layout import in_store
+from distrec.store.tables import rows_of
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """A scene that is ready to be matched."""
+
+    name: str
+    scene: Any
+    shortlists: dict[int, Any]  # by model; the screen has ruled out those that are absent
+    new_features: Features
+    pixel_bytes: int
+
+    def __sizeof__(self) -> int:
+        """Tells Dask to bring a pair to its scene, rather than the scene to a pair."""
+        return self.pixel_bytes + sum(array.nbytes for part in self.new_features.values() for array in part.values())
+
+
+def extract(job: Job, item: Item) -> Screened | Failure:
+    """Decode a scene, extract the features that are not stored, and screen the library."""
+    matcher = matcher_of(job.library)
+    try:
+        pixels = read_scene(item.ref)
+        parts = matcher.parts(pixels.shape[1], pixels.shape[0])
+        stored = read_features(job.run_url, in_store(job.state.features), item.stored, parts)
+        missing = tuple(part for part in parts if part not in stored)
+        new = extraction.extract(pixels, missing) if missing else {}
+        features = {part: stored[part] if part in stored else new[part] for part in parts}
+        scene, shortlists = matcher.screen(features, pixels)
+    except Exception as error:
+        return failure_from(error, item.ref.url)
+    return Screened(item.ref.name, scene, shortlists, new, pixels.nbytes)
+
+
+def shortlist(screened: Screened | Failure) -> list[int] | Failure:
+    """The models that passed the screen: all that the driver needs to know in order to make the pairs."""
+    return screened if isinstance(screened, Failure) else sorted(screened.shortlists)
+
+
+def match(library: LibraryRef, screened: Screened, model: int) -> list[Any] | Failure:
+    """Stage 1 for one (scene, model) pair."""
+    matcher = matcher_of(library)
+    try:
+        return matcher.match(screened.scene, model, screened.shortlists[model])
+    except Exception as error:
+        return failure_from(error)
+
+
+def recognize(job: Job, screened: Screened, matches: list[Any]) -> Outcome:
+    """Stage 2 for one scene, from the candidates of all its pairs in model order."""
+    matcher = matcher_of(job.library)
+    if failures := [candidates for candidates in matches if isinstance(candidates, Failure)]:
+        return failures[0]
+    try:
+        findings = matcher.recognize(screened.scene, matches)
+        detections = Detections(findings, matcher.catalogue, job.state.min_score, scene=screened.name)
+        return Result(findings, rows_of(detections, job.state.pixel_size_mm), screened.new_features)
+    except Exception as error:
+        return failure_from(error)
+
+
+def failure_from(error: Exception, url: str = "") -> Failure:
+    """Word an error for a table that names the scene already."""
+    if isinstance(error, DistrecError):
+        return Failure(str(error).removeprefix(f"{url}: "))
+    if isinstance(error, MemoryError):
+        return Failure("out of memory")
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    return Failure(f"{type(error).__name__} in {Path(origin.filename).name}:{origin.lineno}: {error}")
