@@ -1,7 +1,7 @@
 """Precision, recall, F1 and average precision of a run."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -130,23 +130,19 @@ def evaluate(run: Run, truth: Truth, rule: Rule | None = None, min_score: float 
     """Compare the scenes that a run and a truth file share, by the file's own rule unless another is given."""
     check_min_score(min_score)
     rule = rule or truth.rule
-    groups, statuses = _Groups(rule), Counter[str]()
-    scene_of: dict[LabelledImage, str] = {}
-    for record in run:
-        name = record.ref.name
-        if (image := truth.image(name)) is None:
-            continue
-        if image in scene_of:
-            raise DistrecError(f"{image.name} of the truth file could be the scene {scene_of[image]} or {name}")
-        scene_of[image] = name
-        statuses[record.status] += 1
-        detections = run.detections(record, min_score) if record.status == "done" else None
-        if detections is not None:
-            _check_size(image, detections)
-        groups.add(detections, image.labels)
-    if not scene_of:
+    groups, done = _Groups(rule), 0
+    images = truth.images_of(entry.ref.name for entry in run.entries())
+    if not images:
         example = f", such as {truth.images[0].name}" if truth.images else ""
         raise DistrecError(f"no scene of the run has the name of an image in the truth file{example}")
+    for entry in run.entries():
+        if image := images.get(entry.ref.name):
+            detections = None
+            if entry.status == "done":
+                detections = run.detections(run.record(entry), min_score)
+                _check_size(image, detections)
+                done += 1
+            groups.add(detections, image.labels)
 
     best_f1, best_min_score = groups.overall.best_threshold()
     bands = groups.by_band if any(group.labelled for group in groups.by_band.values()) else {}
@@ -158,10 +154,10 @@ def evaluate(run: Run, truth: Truth, rule: Rule | None = None, min_score: float 
         best_min_score=best_min_score,
         by_model={name: group.figures(group.average_precision()) for name, group in sorted(groups.by_model.items())},
         by_visibility={band: group.figures(_mean_ap(groups.by_band_and_model[band])) for band, group in bands.items()},
-        scenes=len(scene_of),
-        scenes_not_done=len(scene_of) - statuses["done"],
-        scenes_without_truth=len(run) - len(scene_of),
-        images_not_in_run=len(truth.images) - len(scene_of),
+        scenes=len(images),
+        scenes_not_done=len(images) - done,
+        scenes_without_truth=len(run) - len(images),
+        images_not_in_run=len(truth.images) - len(images),
         unknown_categories=sorted(groups.by_model.keys() - set(map(plain_name, run.model_names))),
     )
 

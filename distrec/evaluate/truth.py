@@ -4,8 +4,8 @@ import json
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,28 +59,36 @@ class Truth:
             for start in range(1, len(path)):
                 self._by_ending[path[start:]].append(image)
 
-    def image(self, scene: str) -> LabelledImage | None:
-        """The image with the scene's name. Either name may start with folders that the other lacks."""
+    def images_of(self, scenes: Iterable[str]) -> dict[str, LabelledImage]:
+        """Each labelled scene's image. Their names are equal, or else one starts with folders that the other lacks."""
+        claims: dict[LabelledImage, list[str]] = defaultdict(list)
+        for scene in scenes:
+            if image := self._image(scene):
+                claims[image].append(scene)
+        images = {}
+        for image, claimants in claims.items():
+            first, *others = [scene for scene in claimants if _path(scene) == _path(image.name)] or claimants
+            if others:
+                raise DistrecError(f"{image.name} of the truth file could be the scene {first} or {others[0]}")
+            images[first] = image
+        return images
+
+    def labels(self, scene: str) -> list[Label] | None:
+        """One scene's labels, or None if it is not labelled at all."""
+        image = self._image(scene)
+        return image.labels if image else None
+
+    def category_id(self, model: str) -> Any:
+        """The file's id for a model, or None."""
+        return self._category_ids.get(plain_name(model))
+
+    def _image(self, scene: str) -> LabelledImage | None:
         path = _path(scene)
         if path not in self._by_path and (longer := self._by_ending.get(path)):
             if len(longer) > 1:
                 raise DistrecError(f"the scene {scene} could be {longer[0].name} or {longer[1].name} of the truth file")
             return longer[0]
         return next((self._by_path[path[k:]] for k in range(len(path)) if path[k:] in self._by_path), None)
-
-    def labels(self, scene: str) -> list[Label] | None:
-        """A scene's labels, or None if it is not labelled at all."""
-        image = self.image(scene)
-        return image.labels if image else None
-
-    def image_id(self, scene: str) -> Any:
-        """The file's id for a scene, or None."""
-        image = self.image(scene)
-        return image.id if image else None
-
-    def category_id(self, model: str) -> Any:
-        """The file's id for a model, or None."""
-        return self._category_ids.get(plain_name(model))
 
 
 def plain_name(name: str) -> str:
@@ -129,7 +137,7 @@ def read_truth(path: str | os.PathLike[str]) -> Truth:
     with _reading(f"{path}: info"):
         info = document.get("info") or {}
         rule = _rule(info, [label for image in images.values() for label in image.labels])
-        scale = tuple(_numbers(info["scale"], (2,)).tolist()) if info.get("scale") else None
+        scale = tuple(_numbers(info["scale"], (2,), "scale").tolist()) if info.get("scale") else None
     return Truth(list(images.values()), category_ids, rule, scale)
 
 
@@ -139,13 +147,15 @@ def _label(entry: dict[str, Any], model: str) -> Label:
     if isinstance(given.get("segmentation"), dict):
         segmentation = rle.decode(given["segmentation"])
     elif "segmentation" in given:
-        segmentation = tuple(_numbers(ring, (-1, 2)) for ring in given["segmentation"] if len(ring)) or None
+        segmentation = (
+            tuple(_numbers(ring, (-1, 2), "segmentation") for ring in given["segmentation"] if len(ring)) or None
+        )
     if segmentation is None and "bbox" not in given:
         raise ValueError("it has neither a segmentation nor a bbox")
     visible = float(given["visible"]) if "visible" in given else None
     if visible is not None and not 0 <= visible <= 1.01:  # labelling tools' rounding may pass 1
         raise ValueError(f"visible must be a share from 0 to 1, not {visible:g}")
-    transform = _numbers(given["transform"], (-1, 3)) if "transform" in given else None
+    transform = _numbers(given["transform"], (-1, 3), "transform") if "transform" in given else None
     crowd = bool(int(given.get("iscrowd", 0)))
     return Label(
         model=model,
@@ -154,8 +164,8 @@ def _label(entry: dict[str, Any], model: str) -> Label:
         visible=visible,
         transform=None if transform is None else np.vstack([transform, [0, 0, 1]])[:3],
         segmentation=segmentation,
-        outline=_numbers(given["outline"], (-1, 2)) if "outline" in given else None,
-        box=_numbers(given["bbox"], (4,)) if "bbox" in given else None,
+        outline=_numbers(given["outline"], (-1, 2), "outline") if "outline" in given else None,
+        box=_numbers(given["bbox"], (4,), "bbox") if "bbox" in given else None,
     )
 
 
@@ -173,11 +183,13 @@ def _rule(info: dict[str, Any], labels: list[Label]) -> Rule:
     return Rule(extent, boxes, float(info.get("iou") or DEFAULT_IOU))
 
 
-def _numbers(values: Any, shape: tuple[int, ...]) -> Floats:
-    numbers = np.array(values, np.float64).reshape(shape)
-    if not np.isfinite(numbers).all():
-        raise ValueError(f"{values!r:.60} holds something that is not a number")
-    return numbers
+def _numbers(values: Any, shape: tuple[int, ...], key: str) -> Floats:
+    with suppress(ValueError, TypeError):
+        numbers = np.array(values, np.float64).reshape(shape)
+        if np.isfinite(numbers).all():
+            return numbers
+    amount = f"numbers in groups of {shape[1]}" if shape[1:] else f"{shape[0]} numbers"
+    raise ValueError(f"{key} must be {amount}, not {values!r:.60}")
 
 
 def _path(name: str) -> tuple[str, ...]:

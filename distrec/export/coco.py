@@ -5,11 +5,12 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 import numpy as np
 
 from distrec.core.shapes import signed_area
+from distrec.evaluate.truth import Truth
 from distrec.export.selection import SelectedScene, Selection
 from distrec.results import rle
 from distrec.results.polygons import pixel_rings, simplified
@@ -18,13 +19,6 @@ from distrec.version import __version__
 
 OUTLINE_TOLERANCE_PX = 0.05  # below the accuracy of a fit
 AFFINE_ROW = [0.0, 0.0, 1.0]
-
-
-class Numbering(Protocol):
-    """Another COCO file's ids. None stands for a scene or a model that it does not have."""
-
-    def image_id(self, scene: str) -> Any: ...
-    def category_id(self, model: str) -> Any: ...
 
 
 def write_data_set(selection: Selection, path: Path) -> None:
@@ -52,13 +46,15 @@ def write_data_set(selection: Selection, path: Path) -> None:
         file.write("}\n")
 
 
-def write_results(selection: Selection, path: Path, ids: Numbering | None = None) -> None:
+def write_results(selection: Selection, path: Path, ids: Truth | None = None) -> None:
     """The list that `COCO.loadRes` reads, with the ids of `write_data_set` unless others are given."""
     category_ids = {name: ids.category_id(name) if ids else id_ for name, id_ in _category_ids(selection).items()}
+    images = ids.images_of(entry.ref.name for entry in selection.run.entries()) if ids else {}
+    image_ids = {name: image.id for name, image in images.items()}
     with path.open("w", encoding="ascii") as file:
         results = _JsonList(file)
         for scene in selection:
-            image_id = ids.image_id(scene.ref.name) if ids else scene.number
+            image_id = image_ids.get(scene.ref.name) if ids else scene.number
             for instance in scene.detections or ():
                 if image_id is None or category_ids[instance.model] is None:
                     selection.tally.without_id += 1
@@ -72,9 +68,9 @@ def write_results(selection: Selection, path: Path, ids: Numbering | None = None
 def segmentation(region: Region) -> list[list[int]] | dict[str, Any]:
     """A polygon per piece, along the pixels' edges; run lengths for what polygons cannot hold: holes, or nothing."""
     rings = pixel_rings(region)
-    if not rings or (len(rings) > 1 and any(signed_area(ring.astype(np.float64)) < 0 for ring in rings)):
+    if not rings or (len(rings) > 1 and any(signed_area(ring) < 0 for ring in rings)):
         return rle.encode(region)
-    return [ring.ravel().tolist() for ring in rings]
+    return [ring.astype(np.int64).ravel().tolist() for ring in rings]
 
 
 def _category_ids(selection: Selection) -> dict[str, int]:

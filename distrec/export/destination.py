@@ -6,6 +6,7 @@ written, so that a later export may replace exactly the files that are distrec's
 
 import hashlib
 import os
+import posixpath
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -39,25 +40,55 @@ def output_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterat
 
 
 class OutputFolder:
-    """The files of one export, gathered aside until all are there."""
+    """The files of one export, gathered in `stage` until all are there."""
 
-    def __init__(self, target: Path, stage: Path, replaceable: set[str], overwrite: bool) -> None:
-        self._target, self._stage, self._replaceable, self._overwrite = target, stage, replaceable, overwrite
+    def __init__(self, target: Path, stage: Path, ledger: Path, overwrite: bool) -> None:
+        self._target, self._stage, self._ledger, self._overwrite = target, stage, ledger, overwrite
         self._subfolders: set[str] = set()
+        self._protected: set[str] = set()
+        self._earlier: set[str] = set()
+        for name, stamp in _entries(ledger):
+            if (target / name).is_file():
+                if not overwrite and _stamp(target / name) != stamp:
+                    raise _would_lose(target / name)
+                self._earlier.add(name)
 
     def folder(self, name: str) -> None:
         """Make a subfolder, even if it stays empty."""
         if name not in self._subfolders:
             (self._stage / name).mkdir(parents=True, exist_ok=True)
-            (self._target / name).mkdir(parents=True, exist_ok=True)
             self._subfolders.add(name)
 
     def file(self, name: str) -> Path:
         """Where to write the file that will have this relative name. Safe to call from threads."""
         self.folder(name.rpartition("/")[0])
-        if not self._overwrite and name not in self._replaceable and os.path.lexists(f"{self._target}/{name}"):
+        if not self._overwrite and name not in self._earlier and os.path.lexists(f"{self._target}/{name}"):
             raise _would_lose(self._target / name)
         return self._stage / name
+
+    def protect(self, scene_url: str) -> None:
+        """Keep a scene that lies in the folder from being replaced or removed, even under `overwrite`."""
+        path = os.path.realpath(scene_url)
+        if path.startswith(f"{self._target}{os.sep}"):
+            self._protected.add(Path(path).relative_to(self._target).as_posix())
+
+    def publish(self) -> None:
+        """Move the files into place, and remove what is left of the earlier export."""
+        for name in self._protected:
+            if (self._stage / name).exists():
+                raise DistrecError(f"the export would replace the scene {self._target / name}: choose another -o")
+        for name in self._subfolders:
+            (self._target / name).mkdir(parents=True, exist_ok=True)
+        draft = self._stage.with_name("ledger")
+        with draft.open("w", encoding="utf-8") as lines:
+            for folder in sorted(self._subfolders):
+                files = (file for file in os.scandir(self._stage / folder) if file.is_file())
+                lines.writelines(f"{_stamp(file)}\t{posixpath.join(folder, file.name)}\n" for file in files)
+        for name in self._earlier - self._protected:
+            (self._target / name).unlink(missing_ok=True)
+        draft.replace(self._ledger)
+        for name, _ in _entries(self._ledger):
+            (self._stage / name).replace(self._target / name)
 
 
 @contextmanager
@@ -67,24 +98,10 @@ def output_folder(path: str | os.PathLike[str], kind: str, overwrite: bool = Fal
         target = _resolved(path)
         if target.exists() and not target.is_dir():
             raise DistrecError(f"{path} is a file, and this format is written as a folder: give a folder name")
-        ledger = target / f".distrec-{kind}"
-        earlier = set()
-        for name, stamp in _entries(ledger):
-            if (target / name).is_file():
-                if not overwrite and _stamp(target / name) != stamp:
-                    raise _would_lose(target / name)
-                earlier.add(name)
         with _stage(target) as stage:
-            yield OutputFolder(target, stage / "files", earlier, overwrite)
-            with (stage / "ledger").open("w", encoding="utf-8") as lines:
-                for folder, _, files in os.walk(stage / "files"):
-                    inside = Path(folder).relative_to(stage / "files")
-                    lines.writelines(f"{_stamp(Path(folder, file))}\t{(inside / file).as_posix()}\n" for file in files)
-            for name in earlier:
-                (target / name).unlink()
-            (stage / "ledger").replace(ledger)
-            for name, _ in _entries(ledger):
-                (stage / "files" / name).replace(target / name)
+            folder = OutputFolder(target, stage / "files", target / f".distrec-{kind}", overwrite)
+            yield folder
+            folder.publish()
 
 
 def _entries(ledger: Path) -> Iterator[tuple[str, str]]:
@@ -96,7 +113,7 @@ def _entries(ledger: Path) -> Iterator[tuple[str, str]]:
                 yield name, stamp
 
 
-def _stamp(file: Path) -> str:
+def _stamp(file: Path | os.DirEntry[str]) -> str:
     status = file.stat()
     return f"{status.st_size} {status.st_mtime_ns}"
 
@@ -116,12 +133,15 @@ def _would_lose(path: str | os.PathLike[str]) -> DistrecError:
 @contextmanager
 def _stage(folder: Path) -> Iterator[Path]:
     """A scratch folder inside `folder`, so that moving a file out of it is a rename."""
+    is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     stage = Path(tempfile.mkdtemp(prefix=STAGE_PREFIX, dir=folder))
     try:
         yield stage
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 @contextmanager

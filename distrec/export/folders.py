@@ -1,11 +1,12 @@
 """What the formats with files per scene have in common."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from distrec.export.destination import OutputFolder
 from distrec.export.names import Stems
-from distrec.export.pictures import copy_scene, copy_suffix
+from distrec.export.pictures import Originals, copy_suffix
 from distrec.export.selection import Selection
 from distrec.export.tables import csv_writer, scene_row
 from distrec.export.threads import Submit, picture_threads
@@ -15,12 +16,16 @@ from distrec.results.detections import Detections
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE
 
 
+@dataclass(frozen=True)
 class SceneFiles:
     """A scene that is done, and the means to write its files."""
 
-    def __init__(self, ref: SceneRef, detections: Detections, stem: str, out: OutputFolder, submit: Submit) -> None:
-        self.ref, self.detections, self.stem = ref, detections, stem
-        self._out, self._submit = out, submit
+    ref: SceneRef
+    detections: Detections
+    stem: str
+    originals: Originals
+    _out: OutputFolder
+    _submit: Submit
 
     def in_thread(self, task: Callable[[], object]) -> None:
         """Run a task that decodes or encodes pictures of this scene."""
@@ -29,21 +34,22 @@ class SceneFiles:
     def copy_picture(self, folder: str = "") -> str:
         """Put the scene's picture in the export, and return its relative name."""
         name = f"{folder}{self.stem}{copy_suffix(self.ref)}"
-        self.in_thread(partial(copy_scene, self.ref, self._out.file(name)))
+        self.in_thread(partial(self.originals.copy, self.ref, self._out.file(name)))
         return name
 
 
 def write_per_scene(selection: Selection, out: OutputFolder, write: Callable[[SceneFiles], None]) -> None:
     """Call `write` for each scene that is done, and add the two tables that say what each file holds."""
-    stems, pixel_size_mm = Stems(), selection.run.pixel_size_mm
+    stems, originals, pixel_size_mm = Stems(), Originals(), selection.run.pixel_size_mm
     with (
         csv_writer(out.file(SCENES_TABLE), [*table.SCENE_COLUMNS, "stem"]) as scene_rows,
         csv_writer(out.file(DETECTIONS_TABLE), table.columns(pixel_size_mm)) as instance_rows,
         picture_threads() as submit,
     ):
         for scene in selection:
+            out.protect(scene.ref.url)
             stem = stems.for_scene(scene.ref)  # for a failed scene too, so that mending it renames no other
             scene_rows.writerow([*scene_row(scene), table.as_text(stem)])
             if scene.detections is not None:
                 instance_rows.writerows(table.rows(scene.detections, pixel_size_mm))
-                write(SceneFiles(scene.ref, scene.detections, stem, out, submit))
+                write(SceneFiles(scene.ref, scene.detections, stem, originals, out, submit))

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from distrec.core.errors import DistrecError
+from distrec.evaluate.truth import Truth
 from distrec.export import coco, labelme, rasters, tables, yolo
 from distrec.export.destination import OutputFolder, output_file, output_folder
 from distrec.export.options import Format, Masks
@@ -21,7 +22,7 @@ def export(
     masks: str = Masks.visible,
     min_score: float | None = None,
     images: bool = True,
-    ids: coco.Numbering | None = None,
+    ids: Truth | None = None,
     overwrite: bool = False,
 ) -> Tally:
     """Write a run's results to a file or folder, and say how much was written.

@@ -1,6 +1,7 @@
 """LabelMe files, for correcting detections by hand."""
 
 import json
+from typing import Any
 
 from distrec.export.destination import OutputFolder
 from distrec.export.folders import SceneFiles, write_per_scene
@@ -25,7 +26,7 @@ def write_labelme(selection: Selection, out: OutputFolder, images: bool) -> None
             }
             for instance, region in selection.with_pixels(scene.detections)
         ]
-        document = {
+        document: dict[str, Any] = {
             "version": FORMAT_VERSION,
             "flags": {},
             "shapes": shapes,

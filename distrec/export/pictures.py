@@ -16,10 +16,28 @@ JPEG_QUALITY = 95  # for photographs that must be turned upright: no visible los
 _TO_OPENCV_ORDER = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}
 
 
-def scene_pixels(ref: SceneRef) -> Pixels:
-    """Decode a scene, unless it has changed since the run."""
-    _check_unchanged(ref)
-    return read_scene(ref)
+class Originals:
+    """The scenes of one export. One that has changed since the run is refused, as its labels would be wrong."""
+
+    def __init__(self) -> None:
+        self._fingerprints = lru_cache(1)(_fingerprints)  # the pages of a stack follow one another, and share a listing
+
+    def pixels(self, ref: SceneRef) -> Pixels:
+        """Decode a scene."""
+        self._check(ref)
+        return read_scene(ref)
+
+    def copy(self, ref: SceneRef, path: Path) -> None:
+        """Write a picture that every tool shows as distrec saw it: the file itself if it is plain, else its pixels."""
+        if is_plain(ref):
+            self._check(ref)
+            shutil.copyfile(ref.url, path)
+        else:
+            save(path, self.pixels(ref))
+
+    def _check(self, ref: SceneRef) -> None:
+        if ref.fingerprint not in self._fingerprints(ref.url):
+            raise DistrecError(f"{ref.url} has changed since the run: repeat 'distrec run' to update the results")
 
 
 def save(path: Path, pixels: Array, jpeg_quality: int = JPEG_QUALITY) -> None:
@@ -39,15 +57,6 @@ def copy_suffix(ref: SceneRef) -> str:
     return suffix if suffix in JPEG_SUFFIXES else ".png"
 
 
-def copy_scene(ref: SceneRef, path: Path) -> None:
-    """Write a picture that every tool shows as distrec saw it: the file itself if it is plain, else its pixels."""
-    if is_plain(ref):
-        _check_unchanged(ref)
-        shutil.copyfile(ref.url, path)
-    else:
-        save(path, scene_pixels(ref))
-
-
 def is_plain(ref: SceneRef) -> bool:
     """Whether a scene is a local file of the kind that `copy_suffix` says: upright, opaque, 8-bit, grey or RGB."""
     is_png = copy_suffix(ref) == ".png"
@@ -61,15 +70,5 @@ def is_plain(ref: SceneRef) -> bool:
         return False
 
 
-def _check_unchanged(ref: SceneRef) -> None:
-    # The pages of a stack are listed together, so only they are worth remembering.
-    listing = _fingerprints if ref.page is None else _stack_fingerprints
-    if ref.fingerprint not in listing(ref.url):
-        raise DistrecError(f"{ref.url} has changed since the run: repeat 'distrec run' to bring the results up to date")
-
-
 def _fingerprints(url: str) -> set[str]:
     return {ref.fingerprint for ref in list_scenes([url])}
-
-
-_stack_fingerprints = lru_cache(1)(_fingerprints)

@@ -7,7 +7,7 @@ from distrec.core.errors import DistrecError
 from distrec.export.destination import OutputFolder
 from distrec.export.folders import SceneFiles, write_per_scene
 from distrec.export.names import Stems
-from distrec.export.pictures import save, scene_pixels
+from distrec.export.pictures import save
 from distrec.export.selection import Selection
 
 MOST_LABELS = 2**16 - 1  # PNG has at most 16 bits
@@ -43,7 +43,7 @@ def write_cutouts(selection: Selection, out: OutputFolder) -> None:
         wanted = selection.with_pixels(scene.detections)
 
         def cut() -> None:
-            pixels = scene_pixels(scene.ref)
+            pixels = scene.originals.pixels(scene.ref)
             to_rgba = cv2.COLOR_GRAY2RGBA if pixels.shape[2] == 1 else cv2.COLOR_RGB2RGBA
             for instance, region in wanted:
                 box = region.box

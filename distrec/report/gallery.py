@@ -8,7 +8,7 @@ import numpy as np
 from distrec.core.arrays import Pixels
 from distrec.core.errors import DistrecError
 from distrec.export.destination import OutputFolder
-from distrec.export.pictures import copy_scene, copy_suffix, is_plain, save, scene_pixels
+from distrec.export.pictures import Originals, copy_suffix, is_plain, save
 from distrec.export.selection import Selection
 from distrec.export.threads import picture_threads
 from distrec.inputs.scenes import SceneRef
@@ -28,7 +28,7 @@ Json = dict[str, Any]
 
 def write_gallery(selection: Selection, numbers: set[int], out: OutputFolder) -> list[Json]:
     """Write the pictures of the numbered scenes, and return what the page's script needs to show them."""
-    run, scenes = selection.run, []
+    run, originals, scenes = selection.run, Originals(), []
     index_of = {name: index for index, name in enumerate(run.model_names)}
     with picture_threads() as submit:
         for number, entry in enumerate(run.entries(), start=1):
@@ -37,7 +37,7 @@ def write_gallery(selection: Selection, numbers: set[int], out: OutputFolder) ->
                 instances = [_described(instance, index_of[instance.model]) for instance in detections.bottom_up()]
                 size = {"width": detections.width, "height": detections.height}
                 scenes.append({"name": entry.ref.name, **size, "instances": instances})
-                submit(detections, partial(_add_pictures, scenes[-1], entry.ref, f"pictures/{number}", out))
+                submit(detections, partial(_add_pictures, scenes[-1], entry.ref, originals, f"pictures/{number}", out))
     return scenes
 
 
@@ -63,7 +63,7 @@ def _described(instance: Instance, model: int) -> Json:
     }
 
 
-def _add_pictures(scene: Json, ref: SceneRef, stem: str, out: OutputFolder) -> None:
+def _add_pictures(scene: Json, ref: SceneRef, originals: Originals, stem: str, out: OutputFolder) -> None:
     """A scene that has gone or changed keeps its outlines, and says why it has no picture."""
     zoom = PICTURE_SIDE_PX / max(scene["width"], scene["height"])
     as_it_is = zoom >= 1 and is_plain(ref)
@@ -71,9 +71,9 @@ def _add_pictures(scene: Json, ref: SceneRef, stem: str, out: OutputFolder) -> N
     path = out.file(name)
     try:
         if as_it_is:
-            copy_scene(ref, path)
+            originals.copy(ref, path)
         else:
-            pixels = scene_pixels(ref)
+            pixels = originals.pixels(ref)
             save(path, reduced(pixels, PICTURE_SIDE_PX), JPEG_QUALITY)
     except DistrecError as error:
         scene["note"] = str(error)

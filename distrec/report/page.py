@@ -15,7 +15,7 @@ from distrec.report.census import Census, gallery_scenes, take_census
 from distrec.report.gallery import write_gallery
 from distrec.report.options import GALLERY_SCENES
 from distrec.report.paths import ICON_SIDE, UNITS_PER_PX, icon_path
-from distrec.results.drawing import colour_of
+from distrec.results.drawing import colours_of
 from distrec.store.layout import SCENES_TABLE
 from distrec.store.reader import Run
 from distrec.version import __version__
@@ -80,13 +80,14 @@ def _threshold(run: Run, min_score: float | None) -> str:
 
 def _models(run: Run, census: Census) -> list[dict[str, Any]]:
     shapes = {entry.model: entry.shape for entry in reversed(run.catalogue)}
+    colours = colours_of(run.model_names)
     order = np.argsort(census.model, kind="stable")
     groups = np.split(order, census.kept.sum(axis=1).cumsum()[:-1])
     return [
         {
             "index": index,
             "name": name,
-            "colour": "#{:02x}{:02x}{:02x}".format(*colour_of(name)),
+            "colour": "#{:02x}{:02x}{:02x}".format(*colours[name]),
             "icon": icon_path(shapes[name]),
             "instances": len(group),
             "scenes": len(np.unique(census.scene[group])),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 
 from distrec.core.arrays import Floats
@@ -20,7 +21,9 @@ def outline_paths(instance: Instance, size_px: float) -> tuple[str, str]:
     step_px = max(size_px / STEPS_PER_SIZE, 0.5)
     lines: tuple[list[Floats], list[Floats]] = [], []
     for stroke in strokes(instance, step_px):
-        lines[stroke.hidden].append(simplified(stroke.points, step_px / 3, closed=False) * UNITS_PER_PX)
+        # OpenCV opens a line that ends where it starts, so the last point is kept from it.
+        kept = cv2.approxPolyDP(stroke.points[:-1].astype(np.float32), step_px / 3, closed=False)
+        lines[stroke.hidden].append(np.concatenate([kept.reshape(-1, 2), stroke.points[-1:]]) * UNITS_PER_PX)
     return _path(lines[False]), _path(lines[True])
 
 
@@ -37,5 +40,5 @@ def _path(lines: Iterable[Floats]) -> str:
         moves = np.rint(line).astype(np.int64)
         moves[1:] -= moves[:-1].copy()
         x, y, *rest = moves.ravel().tolist()
-        commands.append(f"M{x} {y}l{' '.join(map(str, rest)) or '0 0'}")
+        commands.append(f"M{x} {y}l{' '.join(map(str, rest))}")
     return "".join(commands)

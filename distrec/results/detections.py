@@ -53,7 +53,8 @@ class Detections(Sequence[Instance]):
         self.scene = scene
         self.pixels = pixels
         self.width, self.height = map(int, findings.size)
-        self._findings, self._catalogue = findings, catalogue
+        self.catalogue = catalogue
+        self._findings = findings
         self._entries = [catalogue[entry] for entry in findings.entry.tolist()]
         self._scores = [round(score, SCORE_DECIMALS) for score in findings.score.tolist()]
         self._kept = [
@@ -78,7 +79,7 @@ class Detections(Sequence[Instance]):
 
     def at(self, min_score: float | None) -> "Detections":
         """The same scene at another threshold, lower or higher."""
-        return Detections(self._findings, self._catalogue, min_score, scene=self.scene, pixels=self.pixels)
+        return Detections(self._findings, self.catalogue, min_score, scene=self.scene, pixels=self.pixels)
 
     def models_and_scores(self) -> list[tuple[str, float]]:
         """What each instance is and how sure, without the work of making masks."""

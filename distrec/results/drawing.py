@@ -1,16 +1,17 @@
 """Detections drawn over their scene."""
 
-import colorsys
 import math
-import zlib
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from itertools import cycle
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 
-from distrec.core.arrays import Array, Floats, Pixels
+from distrec.core.arrays import Array, Bools, Floats, Pixels
 from distrec.core.errors import DistrecError
 from distrec.results.instance import Instance
+from distrec.results.regions import Box, Region
 from distrec.results.strokes import strokes
 
 if TYPE_CHECKING:
@@ -19,20 +20,31 @@ if TYPE_CHECKING:
 Colour = tuple[int, int, int]
 
 INK: Colour = (16, 18, 24)  # rims lines and writes labels, so that both read on any background
-GOLDEN_TURN = 0.381966  # hues this share of a turn apart stay distinct however many there are
+PALETTE: tuple[Colour, ...] = (  # light enough to carry dark text, and far apart from their neighbours in the list
+    (255, 200, 40),
+    (60, 200, 255),
+    (255, 100, 140),
+    (90, 230, 110),
+    (190, 140, 255),
+    (255, 140, 50),
+    (60, 240, 210),
+    (255, 130, 240),
+    (205, 245, 70),
+    (125, 160, 255),
+    (255, 90, 80),
+    (240, 215, 175),
+)
+TINT = 0.22  # share of its colour laid over what shows of an instance
 PLAIN_SIDE_PX = 900  # pictures up to this size get the thinnest lines and smallest labels
-DASH_STEPS, GAP_STEPS = 3, 3  # in steps of one line width
+DASH_STEPS, GAP_STEPS = 3, 4  # a step is about one line width
 SUBPIXEL_BITS = 4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT_SCALE = 0.38  # the smallest that reads well
 
 
-def colour_of(model: str) -> Colour:
-    """A bright RGB colour that depends on the name alone, so that it is the same in every picture and run."""
-    name = model.encode(errors="replace")
-    # The last character steps the hue, which keeps numbered models far apart.
-    hue = (zlib.crc32(name[:-1]) / 2**32 + GOLDEN_TURN * sum(name[-1:])) % 1
-    red, green, blue = (round(255 * share) for share in colorsys.hls_to_rgb(hue, 0.62, 1.0))
-    return red, green, blue
+def colours_of(models: Iterable[str]) -> dict[str, Colour]:
+    """An RGB colour for each model of a library, the same in every picture."""
+    return dict(zip(dict.fromkeys(models), cycle(PALETTE)))
 
 
 def reduced(pixels: Pixels, max_side: int | None) -> Pixels:
@@ -57,27 +69,53 @@ def draw(detections: "Detections", pixels: Array, max_side: int | None = None) -
     canvas = pixels[..., :3].copy() if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
     zoom = max(canvas.shape[:2]) / max(detections.width, detections.height)
     weight = max(max(canvas.shape[:2]) / PLAIN_SIDE_PX, 1.0)
-    instances = detections.bottom_up()
+    colours, instances = colours_of(entry.model for entry in detections.catalogue), detections.bottom_up()
+    patches = [_Patch.of(instance.visible_region, canvas, zoom) for instance in instances]
+    for instance, patch in zip(instances, patches, strict=True):
+        if patch:
+            blend = np.c_[(1 - TINT) * np.eye(3), TINT * np.array(colours[instance.model])]
+            under = canvas[patch.box.slices]
+            np.copyto(under, cv2.transform(under, blend), where=patch.mask[..., None] > 0)
     for instance in instances:
-        _outline(canvas, instance, zoom, weight)
-    for instance in instances:
-        _label(canvas, instance, zoom, weight)
+        _outline(canvas, instance, colours[instance.model], zoom, weight)
+    labelled = np.zeros(canvas.shape[:2], bool)
+    for instance, patch in zip(instances[::-1], patches[::-1], strict=True):
+        if patch:
+            _label(canvas, labelled, f"{instance.model} {instance.score:.2f}", patch, colours[instance.model], weight)
     return canvas
 
 
-def _outline(canvas: Pixels, instance: Instance, zoom: float, weight: float) -> None:
+class _Patch(NamedTuple):
+    """A region in the canvas's pixels."""
+
+    box: Box
+    mask: Array  # uint8, the size of the box
+
+    @classmethod
+    def of(cls, region: Region, canvas: Pixels, zoom: float) -> "_Patch | None":
+        box = Box(*(round(zoom * length) for length in region.box))
+        height, width = canvas[box.slices].shape[:2]
+        if not width * height:
+            return None
+        mask = region.mask(region.box).view(np.uint8)
+        return cls(box, cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
+
+    def heart(self) -> tuple[int, int]:
+        """The x, y that is farthest from the region's border."""
+        _, _, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(np.pad(self.mask, 1), cv2.DIST_L2, 3))
+        return self.box.x + x, self.box.y + y
+
+
+def _outline(canvas: Pixels, instance: Instance, colour: Colour, zoom: float, weight: float) -> None:
     size_px = math.sqrt(instance.area) * zoom
-    thickness = max(round(min(2 * weight, size_px / 20)), 1)  # a small object must not drown in its line
-    solid, dashes = [], []
+    thickness = max(round(min(1.4 * weight, size_px / 30)), 1)  # a small object must not drown in its line
+    lines = []
     for stroke in strokes(instance, (thickness + 0.5) / zoom):
         points = _fixed_point(stroke.points * zoom)
-        if stroke.hidden:
-            dashes += [points[k : k + DASH_STEPS] for k in range(0, len(points) - 1, DASH_STEPS + GAP_STEPS - 1)]
-        else:
-            solid.append(points)
-    for lines, line_px in ((dashes, (thickness + 1) // 2), (solid, thickness)):
-        cv2.polylines(canvas, lines, False, INK, line_px + 1, cv2.LINE_AA, SUBPIXEL_BITS)
-        cv2.polylines(canvas, lines, False, colour_of(instance.model), line_px, cv2.LINE_AA, SUBPIXEL_BITS)
+        dash_starts = range(0, len(points) - 1, DASH_STEPS + GAP_STEPS)
+        lines += [points[start : start + DASH_STEPS + 1] for start in dash_starts] if stroke.hidden else [points]
+    for line_colour, line_px in ((INK, thickness + 1), (colour, thickness), (colour, 1)):
+        cv2.polylines(canvas, lines, False, line_colour, line_px, cv2.LINE_AA, SUBPIXEL_BITS)
 
 
 def _fixed_point(points: Floats) -> Array:
@@ -85,17 +123,21 @@ def _fixed_point(points: Floats) -> Array:
     return np.rint(np.clip(points - 0.5, -(2**20), 2**20) * 2**SUBPIXEL_BITS).astype(np.int32)
 
 
-def _label(canvas: Pixels, instance: Instance, zoom: float, weight: float) -> None:
-    """Write the name and score in the middle of what shows, unless that would bury a small object."""
-    text = f"{instance.model.encode(errors='replace').decode()} {instance.score:.2f}"
-    font_scale, stroke_px, margin = 0.42 * weight, max(int(weight), 1), round(3 * weight)
-    (width, height), _ = cv2.getTextSize(text, FONT, font_scale, stroke_px)
-    region = instance.visible_region if instance.visible_region.area else instance.whole_region
-    box = region.box
-    if width * height > box.width * box.height * zoom**2:
+def _label(canvas: Pixels, labelled: Bools, text: str, patch: _Patch, colour: Colour, weight: float) -> None:
+    """Write on what shows of an object, unless that would bury a small one or cover another label."""
+    text = text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
+    font_scale, stroke_px, margin = FONT_SCALE * weight, int(weight), round(2 * weight)
+    (text_width, text_height), _ = cv2.getTextSize(text, FONT, font_scale, stroke_px)
+    width, height = text_width + 2 * margin, text_height + 2 * margin
+    if 2 * width * height > patch.mask.size:
         return
-    x = round(max(min((box.x + box.width / 2) * zoom - width / 2, canvas.shape[1] - width - margin), margin))
-    y = round(max(min((box.y + box.height / 2) * zoom + height / 2, canvas.shape[0] - margin), height + margin))
-    corners = (x - margin, y - height - margin // 2), (x + width + margin, y + margin)
-    cv2.rectangle(canvas, *corners, colour_of(instance.model), cv2.FILLED)
-    cv2.putText(canvas, text, (x, y), FONT, font_scale, INK, stroke_px, cv2.LINE_AA)
+    x, y = patch.heart()
+    left = max(min(x - width // 2, canvas.shape[1] - width), 0)
+    for lines_down in (0, 1, -1):
+        top = max(min(y - height // 2 + lines_down * (height + 1), canvas.shape[0] - height), 0)
+        place = Box(left, top, width, height).slices
+        if not labelled[place].any():
+            labelled[place], canvas[place] = True, colour
+            origin = left + margin, top + height - margin - stroke_px
+            cv2.putText(canvas, text, origin, FONT, font_scale, INK, stroke_px, cv2.LINE_AA)
+            return

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints, offsets_of
+from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import kernel
 from distrec.core.shapes import Shape
-from distrec.results.regions import Region
+from distrec.results.regions import Region, packed
 
 FRAME_SLACK_PX = 0.5  # an outline that leaves the frame by less than this loses no pixel's centre
 
@@ -29,8 +29,7 @@ class Placement(NamedTuple):
 def place(shape: Shape, pose: Floats, width: int, height: int) -> Placement:
     """Map a shape by a (3, 3) pose into a frame."""
     if shape not in _packed_rings:
-        points = np.ascontiguousarray(np.concatenate(shape.rings), np.float64)
-        _packed_rings[shape] = points, offsets_of([len(ring) for ring in shape.rings])
+        _packed_rings[shape] = packed(shape.rings)
     points, ring_offsets = _packed_rings[shape]
     placed = np.empty_like(points)
     area, x, y, overhang = _map_rings(

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Floats
 from distrec.results.regions import Region
 
 SMOOTHING_PX = 0.6  # just over the half pixel by which a mask's steps stray from a straight edge
 
 
-def pixel_rings(region: Region) -> list[Ints]:
+def pixel_rings(region: Region) -> list[Floats]:
     """The exact borders of a region, as (K, 2) corners of pixels, wound like the rings of a `Shape`."""
     # Every run has a top edge that leads right and a bottom edge that leads left, each one pixel long. Down any line
     # between two columns, the k-th edge that arrives there is continued by the k-th that leaves.
@@ -21,7 +21,7 @@ def pixel_rings(region: Region) -> list[Ints]:
     successor = np.empty(len(x), np.int64)
     successor[np.argsort(to_x * line + along, kind="stable")] = np.argsort(from_x * line + along, kind="stable")
 
-    steps = np.stack([to_x, y, to_x, y[successor]], axis=1).reshape(-1, 2, 2)
+    steps = np.stack([to_x, y, to_x, y[successor]], axis=1, dtype=np.float64).reshape(-1, 2, 2)
     is_step = y != y[successor]
     rings = []
     following = successor.tolist()
@@ -43,14 +43,14 @@ def polygon(region: Region) -> Floats:
         following = np.concatenate([corners[1:], corners[:1]])
         half_step = np.sign(following - corners) / 2
         ring = simplified(np.hstack([corners + half_step, following - half_step]).reshape(-1, 2), SMOOTHING_PX)
-        rings.append(ring if len(ring) >= 4 else corners.astype(np.float64))
+        rings.append(ring if len(ring) >= 4 else corners)
     return _joined(rings)
 
 
-def simplified(points: Floats, tolerance_px: float, closed: bool = True) -> Floats:
-    """A ring or line without the points that it can lose while moving by less than the tolerance."""
-    kept = cv2.approxPolyDP(points.astype(np.float32), tolerance_px, closed)
-    return points if closed and len(kept) < 3 else kept.reshape(-1, 2).astype(np.float64)
+def simplified(ring: Floats, tolerance_px: float) -> Floats:
+    """A ring without the points that it can lose while moving by less than the tolerance."""
+    kept = cv2.approxPolyDP(ring.astype(np.float32), tolerance_px, closed=True)
+    return kept.reshape(-1, 2).astype(np.float64) if len(kept) >= 3 else ring
 
 
 def _joined(rings: list[Floats]) -> Floats:

@@ -44,8 +44,7 @@ class Region:
     @classmethod
     def inside_rings(cls, rings: Sequence[Floats], width: int, height: int) -> "Region":
         """The same as `inside`, for separate (K, 2) rings."""
-        points = np.ascontiguousarray(np.concatenate([np.empty((0, 2)), *rings]))
-        return cls.inside(points, offsets_of([len(ring) for ring in rings]), width, height)
+        return cls.inside(*packed(rings), width, height)
 
     @classmethod
     def from_mask(cls, mask: Bools) -> "Region":
@@ -87,6 +86,12 @@ class Region:
         """Each run's column, first row, and the row after its last."""
         x, top = np.divmod(self.runs[::2], self.height)
         return x, top, self.runs[1::2] - x * self.height
+
+
+def packed(rings: Sequence[Floats]) -> tuple[Floats, Ints]:
+    """Rings as the points and offsets that kernels take."""
+    points = np.ascontiguousarray(np.concatenate([np.empty((0, 2)), *rings]))
+    return points, offsets_of([len(ring) for ring in rings])
 
 
 @kernel

@@ -1,0 +1,203 @@
+import csv
+import json
+import sys
+
+import numpy as np
+import pyarrow.parquet
+import pytest
+import supervision
+from PIL import ExifTags, Image
+from pycocotools.coco import COCO
+from typer.testing import CliRunner
+
+from distrec.cli.app import app
+from distrec.core.errors import DistrecError
+from distrec.evaluate.truth import read_truth
+from distrec.export.formats import export
+from distrec.export.options import Format
+from distrec.store.tables import write_tables
+from tests.results.piles import BAR, CATALOGUE, PLATE, WASHER, at, findings_of, pile
+from tests.results.runs import noise, stored_run
+
+NAMES = [entry.model for entry in CATALOGUE]
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+
+
+def iou(first, second):
+    return (first & second).sum() / (first | second).sum()
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def contents(path):
+    files = [path] if path.is_file() else [file for file in path.rglob("[!.]*") if file.is_file()]
+    return {file.relative_to(path): file.read_bytes() for file in files}
+
+
+def read_yolo(folder, **options):
+    paths = (str(folder / name) for name in ("images", "labels", "data.yaml"))
+    return supervision.DetectionDataset.from_yolo(*paths, **options)
+
+
+@pytest.mark.parametrize("masks", ["visible", "whole"])
+def test_coco_masks_are_pixel_exact_in_pycocotools(tmp_path, masks):
+    rng = np.random.default_rng(0)
+    placed = [(k % 3, at(*rng.uniform(0, 150, 2), rng.uniform(0, 360), 1.3), 0.9) for k in range(20)]
+    run = stored_run(tmp_path, {"a.png": findings_of(placed, [(k, j) for k in range(20) for j in range(k)])})
+    export(run, "coco", tmp_path / "out.json", masks=masks)
+    coco = COCO(tmp_path / "out.json")
+    assert {type(annotation["segmentation"]) for annotation in coco.anns.values()} == {list, dict}
+    for annotation, instance in zip(coco.anns.values(), run.detections("a.png"), strict=True):
+        mask = getattr(instance, f"{masks}_mask")()
+        assert np.array_equal(coco.annToMask(annotation), mask)
+        x, y, width, height = annotation["bbox"]
+        assert annotation["area"] == mask.sum() == mask[y : y + height, x : x + width].sum()
+
+
+def test_coco_fields(run, tmp_path):
+    export(run, "coco", tmp_path / "out.json")
+    coco = COCO(tmp_path / "out.json")
+    assert {id_: image["file_name"] for id_, image in coco.imgs.items()} == {1: "a.png", 2: "b.png", 5: "sub/a.png"}
+    assert [coco.cats[id_]["name"] for id_ in (1, 2, 3)] == NAMES
+    assert list(coco.anns) == list(range(1, 9))
+    plate = coco.anns[5]
+    assert (plate["score"], plate["occluded_by"], plate["transform"]) == (0.99, [8], [[1, 0, 20], [0, 1, 30]])
+    assert sorted(np.reshape(plate["outline"], (-1, 2)).tolist()) == [[20, 30], [20, 70], [80, 30], [80, 70]]
+    assert len(plate["segmentation"]) == 2
+    assert isinstance(coco.anns[2]["segmentation"], dict)  # the washer has a hole
+
+
+def test_coco_results_take_another_files_ids(run, tmp_path):
+    images, categories = [{"id": 70, "file_name": "sub/a.png"}], [{"id": 9, "name": "plate"}]
+    (tmp_path / "truth.json").write_text(json.dumps({"images": images, "categories": categories, "annotations": []}))
+    tally = export(run, "coco-results", tmp_path / "out.json", ids=read_truth(tmp_path / "truth.json"))
+    results = json.loads((tmp_path / "out.json").read_text())
+    assert [(result["image_id"], result["category_id"]) for result in results] == [(70, 9), (70, 9)]
+    assert tally.without_id == 6
+
+
+def test_yolo_segments_load_in_supervision(run, tmp_path):
+    export(run, "yolo", tmp_path / "out")
+    data_set = read_yolo(tmp_path / "out", force_masks=True)
+    assert data_set.classes == NAMES
+    assert [len(found) for _, _, found in data_set] == [4, 0, 4]
+    _, picture, found = data_set[0]
+    assert np.array_equal(picture[..., ::-1], noise(200, 150))
+    assert found.class_id.tolist() == [PLATE, WASHER, PLATE, BAR]
+    for mask, instance in zip(found.mask, run.detections("a.png"), strict=True):
+        assert iou(mask, instance.visible_mask()) > 0.85  # supervision fills the pixels on the border too
+
+
+def test_yolo_boxes_turn_with_the_object_and_stay_in_the_frame(tmp_path):
+    run = stored_run(tmp_path, {"a.png": findings_of([(PLATE, at(50, 60, 30), 0.9), (PLATE, at(170, 20, 40), 0.8)])})
+    export(run, "yolo-obb", tmp_path / "out")
+    corners = read_yolo(tmp_path / "out", is_obb=True)[0][2].data["xyxyxyxy"][0]
+    assert np.linalg.norm(corners[:, None] - run.detections("a.png")[0].outline, axis=2).min(axis=0).max() < 1.5
+    shares = np.loadtxt(tmp_path / "out/labels/a.txt")[:, 1:]
+    assert (shares.min(), shares.max()) == (0, 1)
+
+
+def test_labelme_loads_in_supervision(run, tmp_path):
+    export(run, "labelme", tmp_path / "out", masks="whole")
+    _, _, found = (data_set := supervision.DetectionDataset.from_labelme(*[str(tmp_path / "out")] * 2))[0]
+    assert [data_set.classes[number] for number in found.class_id] == [each.model for each in run.detections("a.png")]
+    assert found.xyxy[0] == pytest.approx([20, 30, 80, 70], abs=1)
+
+
+def test_label_images_number_what_is_on_top(run, tmp_path):
+    expected = sum((instance.index + 1) * instance.visible_mask() for instance in run.detections("a.png"))
+    for masks in ("visible", "whole"):
+        export(run, "labels", tmp_path / masks, masks=masks)
+        assert np.array_equal(Image.open(tmp_path / masks / "a.png"), expected)
+
+
+def test_cutouts_hold_the_scenes_pixels_under_the_mask(run, tmp_path):
+    export(run, "cutouts", tmp_path / "out")
+    cutout = np.array(Image.open(tmp_path / "out/plate/sub__a_0.png"))
+    mask = run.detections("a.png")[0].visible_mask()[30:70, 20:80]
+    assert np.array_equal(cutout, np.dstack([noise(200, 150)[30:70, 20:80], np.full((40, 60), 255)]) * mask[..., None])
+    assert len(list((tmp_path / "out").glob("*/*.png"))) == 8
+
+
+def test_tables(run, tmp_path):
+    for name in ("csv", "parquet", "scenes"):
+        export(run, name, tmp_path / "out" / name)
+    write_tables(run)
+    assert (tmp_path / "out/csv").read_bytes() == (tmp_path / "run/detections.csv").read_bytes()
+    rows = pyarrow.parquet.read_table(tmp_path / "out/parquet").to_pylist()
+    assert [row["x"] for row in rows] == [float(row["x"]) for row in read_csv(tmp_path / "out/csv")]
+    assert (rows[0]["occluded_by"], rows[2]["cut_by_frame"], rows[3]["model"]) == ([3], True, NAMES[BAR])
+    assert [list(row.values()) for row in read_csv(tmp_path / "out/scenes")][:4] == [
+        ["a.png", "done", "4", ""],
+        ["b.png", "done", "0", ""],
+        ["c.png", "failed", "", "truncated"],
+        ["d.png", "pending", "", ""],
+    ]
+
+
+def test_missing_pyarrow_gives_the_install_command(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(DistrecError, match="pip install pyarrow"):
+        export(run, "parquet", tmp_path / "out.parquet")
+    assert not (tmp_path / "out.parquet").exists()
+
+
+@pytest.mark.parametrize("name", Format)
+def test_exporting_at_a_score_equals_running_at_it(tmp_path, name):
+    loose = stored_run(tmp_path / "loose", {"a.png": pile()})
+    strict = stored_run(tmp_path / "strict", {"a.png": pile()}, min_score=0.75)
+    export(loose, name, tmp_path / "first", min_score=0.75)
+    export(strict, name, tmp_path / "second")
+    export(loose, name, tmp_path / "third")
+    assert contents(tmp_path / "first") == contents(tmp_path / "second") != contents(tmp_path / "third")
+
+
+def test_empty_results_are_valid(tmp_path):
+    run = stored_run(tmp_path, {"a.png": findings_of([])})
+    for name in Format:
+        export(run, name, tmp_path / f"out-{name}")
+    assert (len(COCO(tmp_path / "out-coco").imgs), len(COCO(tmp_path / "out-coco").anns)) == (1, 0)
+    assert json.loads((tmp_path / "out-coco-results").read_text()) == []
+    assert pyarrow.parquet.read_table(tmp_path / "out-parquet").num_rows == 0
+    assert len(read_yolo(tmp_path / "out-yolo")[0][2]) == 0
+    assert not np.array(Image.open(tmp_path / "out-labels/a.png")).any()
+
+
+def test_a_wholly_hidden_instance_is_kept_in_coco_and_counted_elsewhere(tmp_path):
+    run = stored_run(
+        tmp_path, {"a.png": findings_of([(PLATE, at(0, 0, scale=3), 0.9), (BAR, at(9, 9), 0.8)], [(0, 1)])}
+    )
+    export(run, "coco", tmp_path / "out.json")
+    assert COCO(tmp_path / "out.json").anns[2]["area"] == 0
+    assert export(run, "yolo", tmp_path / "out").without_pixels == 1
+
+
+def test_scenes_with_equal_stems_get_files_of_their_own(tmp_path):
+    (tmp_path / "scenes").mkdir()
+    page = Image.fromarray(noise(200, 150))
+    page.save(tmp_path / "scenes/a.tif", save_all=True, append_images=[page])
+    names = ["a.bmp", "a.png", "a.tif#0", "a.tif#1", "a_0.png", "b/a.png", "b__a.png", "c/A.png", "c/a.png"]
+    export(stored_run(tmp_path, dict.fromkeys(names, pile())), "yolo", tmp_path / "out")
+    stems = [row["stem"] for row in read_csv(tmp_path / "out/scenes.csv")]
+    assert stems == ["a", "a_png", "a_0", "a_1", "a_0_png", "b__a", "b__a_png", "c__A", "c__a_png"]
+    assert len(read_yolo(tmp_path / "out")) == len(names)
+
+
+def test_a_turned_photograph_is_copied_upright(tmp_path):
+    (tmp_path / "scenes").mkdir()
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(noise(150, 200)).save(tmp_path / "scenes/turned.jpg", exif=exif)
+    export(stored_run(tmp_path, {"plain.jpg": pile(), "turned.jpg": pile()}), "yolo", tmp_path / "out")
+    assert Image.open(tmp_path / "out/images/turned.jpg").size == (200, 150)
+    assert (tmp_path / "out/images/plain.jpg").read_bytes() == (tmp_path / "scenes/plain.jpg").read_bytes()
+
+
+def test_the_command_says_what_it_wrote_and_left_out(run, tmp_path):
+    result = CliRunner().invoke(app, ["export", run.url, "--format", "coco", "-o", str(tmp_path / "out.json")])
+    assert result.exit_code == 0
+    assert "8 instances in 3 scenes" in result.output and "1 scene: failed" in result.output
