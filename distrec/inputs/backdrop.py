@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats
-from distrec.inputs.pieces import border_of, is_cropped_to
+from distrec.inputs.pieces import border_of, grown, is_cropped_to
 
 Tone = Literal["light", "dark"]
 
@@ -70,12 +70,13 @@ def _seeds(image: Floats, tone: Tone | None) -> Bools:
     """Which of the border's pixels show the backdrop."""
     if tone:
         lightness = image.mean(axis=2)
-        seeds = border_of(stronger_part(lightness if tone == "light" else 255 - lightness))
+        area = stronger_part(lightness if tone == "light" else 255 - lightness)
     else:
         rim = border_of(image)
         usual = rim[np.argsort(rim.sum(axis=1))[len(rim) // 2]]
         other = stronger_part(distance(image - usual))
-        seeds = border_of(other if border_of(other).any() and is_cropped_to(~other) else ~other)
+        area = other if is_cropped_to(~other) else ~other
+    seeds = border_of(grown(area, -2))  # clear of the blur around an object that touches the frame
     return seeds if seeds.any() else ~seeds
 
 

@@ -14,33 +14,40 @@ from distrec.core.arrays import Bools, Floats
 from distrec.inputs.backdrop import Backdrop, distance, stronger_part, unlike_shade
 from distrec.inputs.cuts import cheapest_region
 from distrec.inputs.pieces import Pieces, filled, grown, object_pieces, pieces_of
+from distrec.inputs.shadows import cast_shadow
 
 DENOISE_SIGMA_PX = 0.6
 SURE_BACKDROP = 0.1  # contrast under this share of the object's is backdrop, if it reaches the frame
 FAINTEST_EDGE = 0.14  # share of the object's contrast; creases and grain in the backdrop stay below it
 SURE_COLOUR = 20.0  # grey levels from every shade of the backdrop; light thrown back into a shadow tints it less
-SHARP_SHARE = 0.72  # an edge is an object's if it is this sharp, compared with the object's clearest edges
+SHARP_SHARE = 0.66  # an edge is an object's if it is this sharp, compared with the object's clearest edges
 SHADE_WEIGHT = 0.3  # how much contrast that a shadow could explain counts in deciding which side is the object
 PLATEAU = 0.75  # a pixel this far up the step across an edge lies beyond the edge's middle
+AS_ODD = 0.95  # allows for noise
+SCHARR_GAIN = 32  # of the filter, on a slope of one
 GENTLE_SLOPE = 0.025  # share of the object's contrast per pixel at which a boundary costs half as much as on the flat
 SECOND_PIECE = 0.3  # share of the main piece from which another is part of the object, and not a crumb or a label
 HOLE_RADIUS_PX = 2.0  # thinner gaps are glints and lettering
 HOLE_AGREEMENT = 0.7  # share of a gap that must look like the backdrop, lit or shaded
+HOLE_EDGE = 0.35  # share of a hole's rim that must be sharp; glare fades out
 HOLE_LIGHT = 0.75  # the brightest part of a hole has at least this share of the backdrop's light
-PRINT_MARKS = 6  # an object with this many light marks that are no holes is printed, so the rest are print too
-SIDE_DEPTH_PX = 2  # the colours on either side of the outline are taken from beyond this distance
+PRINT_MARKS = 5  # an object with this many marks that are no holes is printed or shiny, and keeps only holes that...
+LARGE_HOLE = 0.04  # ...take this share of its area...
+EMPTY_SHARE = 0.99  # ...and, unlike a label, hold nothing
+SIDE_DEPTH_PX = 1  # the colours on either side of the outline are taken from beyond this distance
 SIDE_SIGMA_PX = 1.5
 
 
 class Evidence(NamedTuple):
-    """(H, W) maps of a photograph, in grey levels unless they are masks."""
+    """(H, W) maps of a photograph."""
 
-    contrast: Floats  # distance from the backdrop's colour
-    unshaded: Floats  # the part of it that no shadow explains
-    slope: Floats  # gradient magnitude
-    sharp: Bools  # on an edge that is too sharp for a shadow
+    faint: Bools  # nearer to the backdrop's colour than to the object's
+    plain: Bools  # backdrop, unless the object encloses it
+    shaded: Bools  # what the backdrop could look like in other light
+    light: Floats  # brightness over the backdrop's
+    slope: Floats  # gradient magnitude, in shares of the object's contrast per pixel
+    sharp: Bools  # on an edge that is too sharp for a soft shadow
     sure: Bools  # on the object, or on something else that is no backdrop
-    level: float  # the contrast that is typical of the object
 
 
 def evidence_of(image: Floats, backdrop: Backdrop) -> Evidence:
@@ -49,68 +56,89 @@ def evidence_of(image: Floats, backdrop: Backdrop) -> Evidence:
     contrast, unshaded = distance(smooth - backdrop.colours), unlike_shade(smooth, backdrop.colours)
     strong = stronger_part(contrast)
     level = float(np.median(contrast[strong])) if strong.any() else 0.0
+    faintest = max(backdrop.tolerance, FAINTEST_EDGE * level)
+    sharp = _sharp_edges(smooth, strong, faintest, backdrop.tolerance)
+    oddness = unshaded + SHADE_WEIGHT * contrast
+    coloured = unshaded > max(SURE_COLOUR, backdrop.tolerance)
+    sure = _odder_side(oddness, coloured | (grown(sharp) & (contrast > faintest))) | grown(coloured, -3)
+    light = (smooth.sum(axis=2) + 1) / (backdrop.colours.sum(axis=2) + 1)
+    plain = contrast <= max(backdrop.tolerance, SURE_BACKDROP * level)
+    if sure.any():
+        body = (unshaded > backdrop.tolerance) | (oddness > PLATEAU * np.percentile(oddness[sure], 75))
+        darkness = np.where((contrast > backdrop.tolerance) & (light < 1), 1 - light, 0)
+        shadow = cast_shadow(body, darkness, grown(plain, -2))
+        sure &= body | ~grown(shadow)
+        plain |= shadow
+    slope = (
+        np.hypot(*(distance(np.atleast_3d(cv2.Scharr(smooth, -1, *axis))) for axis in ((1, 0), (0, 1)))) / SCHARR_GAIN
+    )
+    shaded = (unshaded <= backdrop.tolerance) & ~sure
+    return Evidence(contrast < level / 2, plain, shaded, light, slope / (level + 1), sharp, sure)
+
+
+def _sharp_edges(smooth: Floats, strong: Bools, faintest: float, noise: float) -> Bools:
+    """An edge is sharp if most of the change within nine pixels happens within three."""
     step = distance(_spread(smooth, 3))
-    sharpness = step / (distance(_spread(smooth, 9)) + backdrop.tolerance / 2)
+    sharpness = step / (distance(_spread(smooth, 9)) + noise / 2)
     rim = strong ^ grown(strong, -1)
     clearest = np.percentile(sharpness[rim], 75) if rim.any() else 1.0
-    sharp = (sharpness >= SHARP_SHARE * clearest) & (step > max(backdrop.tolerance, FAINTEST_EDGE * level))
-    oddness = unshaded + SHADE_WEIGHT * contrast
+    return (sharpness >= SHARP_SHARE * clearest) & (step > faintest)
+
+
+def _odder_side(oddness: Floats, candidates: Bools) -> Bools:
+    """The candidates that lie past the middle of any edge near them, and the next pixels that are as odd."""
     window = np.ones((5, 5), np.uint8)
     low, high = cv2.erode(oddness, window), cv2.dilate(oddness, window)
-    beyond_edge = grown(sharp) & (contrast > max(backdrop.tolerance, FAINTEST_EDGE * level))
-    sure = (beyond_edge | (unshaded > max(SURE_COLOUR, backdrop.tolerance))) & (oddness - low >= PLATEAU * (high - low))
-    sure |= grown(unshaded > max(SURE_COLOUR, backdrop.tolerance), -3)
-    slope = np.hypot(*(distance(np.atleast_3d(cv2.Scharr(smooth, -1, *axis))) for axis in ((1, 0), (0, 1)))) / 32
-    return Evidence(contrast, unshaded, slope, sharp, sure, level)
+    past = candidates & (oddness - low >= PLATEAU * (high - low))
+    # A line one pixel wide would let the boundary run cheaply along its inner side, still on the edge's slope.
+    return past | (grown(past, 2) & (oddness >= AS_ODD * cv2.dilate(oddness * past, window)))
 
 
-def things_in(evidence: Evidence, backdrop: Backdrop) -> Pieces:
+def things_in(evidence: Evidence) -> Pieces:
     """Everything that lies on the backdrop, with any holes closed."""
-    clear = pieces_of(grown(_plain(evidence, backdrop), -1) & ~evidence.sure, connectivity=4)
-    return pieces_of(filled(_flooded(evidence, clear.mask_of(clear.on_frame))))
+    clear = pieces_of(grown(evidence.plain, -1) & ~evidence.sure, connectivity=4)
+    return pieces_of(filled(_bounded(evidence, evidence.sure, clear.mask_of(clear.on_frame))))
 
 
-def cut_out(image: Floats, backdrop: Backdrop, evidence: Evidence, things: Pieces, holes: bool = True) -> Floats:
+def cut_out(image: Floats, evidence: Evidence, things: Pieces) -> Floats:
     """The object's coverage map."""
     solid = object_pieces(things, SECOND_PIECE)
-    seen_through = _seen_through(image, backdrop, evidence, solid) if holes else None
-    if seen_through is not None and seen_through.any():
-        solid &= _flooded(evidence, seen_through | ~solid, grown(solid, -1) ^ solid)
+    seen_through = _seen_through(evidence, solid)
+    if seen_through.any():
+        solid = _bounded(evidence, solid & (evidence.sure | grown(~solid)), seen_through | ~solid)
     return _coverage(image, solid)
 
 
-def _plain(evidence: Evidence, backdrop: Backdrop) -> Bools:
-    return evidence.contrast <= max(backdrop.tolerance, SURE_BACKDROP * evidence.level)
+def _bounded(evidence: Evidence, inside: Bools, outside: Bools) -> Bools:
+    return cheapest_region(inside, outside, 1 / (1 + (evidence.slope / GENTLE_SLOPE) ** 2))
 
 
-def _flooded(evidence: Evidence, outside: Bools, inside: Bools | bool = False) -> Bools:
-    """Grow the sure object and `outside` until they meet; return the object's side."""
-    cost = 1 / (1 + (evidence.slope / (GENTLE_SLOPE * evidence.level + 1)) ** 2)
-    return cheapest_region(evidence.sure | inside, outside, cost)
-
-
-def _seen_through(image: Floats, backdrop: Backdrop, evidence: Evidence, solid: Bools) -> Bools:
+def _seen_through(evidence: Evidence, solid: Bools) -> Bools:
     """Pixels of backdrop inside the object's outline."""
-    gaps = pieces_of(solid & (evidence.contrast < evidence.level / 2), connectivity=4)
+    gaps = pieces_of(solid & (evidence.faint | evidence.plain) & ~evidence.sure, connectivity=4)
     depth = cv2.distanceTransform((gaps.labels > 0).astype(np.uint8), cv2.DIST_L2, 3)
-    light = (image.mean(axis=2) + 1) / (backdrop.colours.mean(axis=2) + 1)
-    like_backdrop = (evidence.unshaded <= backdrop.tolerance) & ~evidence.sure
-    result = np.zeros_like(solid)
+    outside, near_sharp = grown(~solid), grown(evidence.sharp)
+    shaded = evidence.shaded & (evidence.plain | (evidence.light <= 1))
+    lit = shaded & (evidence.plain | (evidence.light >= HOLE_LIGHT))
+    every, beyond_doubt = np.zeros_like(solid), np.zeros_like(solid)
+    large = LARGE_HOLE * np.count_nonzero(solid)
     marks = 0
-    outside = grown(~solid)
     for label in np.flatnonzero(gaps.areas > HOLE_RADIUS_PX**2):
         left, top, width, height = gaps.boxes[label]
         box = np.s_[top : top + height, left : left + width]
         gap = gaps.labels[box] == label
-        core = gap & (depth[box] >= min(HOLE_RADIUS_PX + 1, max(HOLE_RADIUS_PX, depth[box][gap].max() / 2)))
         if (gap & outside[box]).any():
             continue
-        lit = core & like_backdrop[box] & (_plain(evidence, backdrop)[box] | (light[box] >= HOLE_LIGHT))
-        if lit.any() and like_backdrop[box][core].mean() >= HOLE_AGREEMENT:
-            result[box] |= lit
+        core = gap & (depth[box] >= np.clip(depth[box][gap].max() / 2, HOLE_RADIUS_PX, HOLE_RADIUS_PX + 1))
+        has_edge = near_sharp[box][gap & (depth[box] < HOLE_RADIUS_PX)].mean() >= HOLE_EDGE
+        if has_edge and (core & lit[box]).any() and shaded[box][core].mean() >= HOLE_AGREEMENT:
+            every[box] |= core & lit[box]
+            is_empty = gaps.areas[label] >= EMPTY_SHARE * np.count_nonzero(filled(gap))
+            if gaps.areas[label] >= large and is_empty and evidence.plain[box][core].mean() >= HOLE_AGREEMENT:
+                beyond_doubt[box] |= core & lit[box]
         else:
             marks += 1
-    return result if marks < PRINT_MARKS else np.zeros_like(solid)
+    return every if marks < PRINT_MARKS else beyond_doubt
 
 
 def _coverage(image: Floats, solid: Bools) -> Floats:

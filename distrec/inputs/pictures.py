@@ -53,7 +53,7 @@ def _view(channels: Pixels, background: Background, holes: bool) -> View:
             raise Blank("it is one colour all over")
         return frame_view(colours)
     tone = None if background == "auto" else background
-    cover, patch = _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, tone, holes))
+    cover, patch = _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, tone))
     return frame_view(colours) if cover is None else _traced(colours, cover, patch, holes)
 
 

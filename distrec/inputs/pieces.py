@@ -86,6 +86,8 @@ def is_cropped_to(mask: Bools, is_white: bool = False) -> bool:
 
     A backdrop holds the corners. Where a white mask does so round a wide notch, custom decides: white is the object.
     """
+    if border_of(mask).all():
+        return False
     corners = np.s_[[0, 0, -1, -1], [0, -1, 0, -1]]
     own, other = pieces_of(mask), pieces_of(~mask)
     largest, gap = np.argmax(own.areas), np.argmax(other.areas)

@@ -5,7 +5,7 @@ import hashlib
 import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, takewhile
 from typing import NamedTuple, overload
 
 from distrec.core.arrays import Pixels
@@ -184,8 +184,8 @@ def _found(urls: list[str]) -> list[files.Entry]:
 
 def _common_parent(folders: set[str]) -> str:
     """With a closing slash; empty if the folders are on different disks or buckets."""
-    shared = os.path.commonprefix([folder.rstrip("/") + "/" for folder in folders])
-    shared = shared[: shared.rfind("/") + 1]
+    levels = zip(*(folder.rstrip("/").split("/") for folder in folders), strict=False)
+    shared = "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, levels))
     return "" if shared.endswith("://") else shared
 
 

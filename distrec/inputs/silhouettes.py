@@ -5,7 +5,7 @@ import numpy as np
 
 from distrec.core.arrays import Bools, Floats, Pixels
 from distrec.inputs import photographs
-from distrec.inputs.backdrop import Backdrop, Tone, distance, fit_backdrop, stronger_part
+from distrec.inputs.backdrop import Tone, distance, fit_backdrop, stronger_part
 from distrec.inputs.pieces import Pieces, border_of, grown, is_cropped_to, pieces_of, tidied
 
 FLAT_TOLERANCE = 0.04  # share of the gap between two tones within which a pixel is one of them
@@ -13,7 +13,7 @@ STRAY_SHARE = 0.002  # share of a two-tone picture that may be neither, away fro
 BLANK_LEVELS = 8.0  # a picture is blank if, with its noise blurred away, nothing is this far from the backdrop
 BLANK_SIGMA_PX = 2.0
 ROUGHEST_BACKDROP = 45.0  # grey levels of tolerance; a border that varies more is print
-LEAST_PLAIN_BORDER = 0.3  # share of the border that shows backdrop even when the crop is tight
+LEAST_PLAIN_BORDER = 0.2  # share of the border that shows backdrop even when the crop is tight
 PRINT_STEP = 15  # grey levels between neighbours that mark print, and not noise or shading
 PRINT_SHARE = 0.03  # share of a surface that must have such steps
 LETTER_SIZE = 0.015  # share of the picture's side from which a mark is a letter, and not a speck
@@ -42,7 +42,7 @@ def alpha_coverage(alpha: Pixels) -> Floats:
     return tidied(np.minimum(alpha / np.float32(np.percentile(solid, 90)), 1))
 
 
-def opaque_coverage(pixels: Pixels, tone: Tone | None, holes: bool) -> Floats | None:
+def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     """The coverage map of the object on a plain backdrop; None if the picture is the object as a whole.
 
     A stated `tone` of the backdrop also states that there is one.
@@ -55,22 +55,22 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None, holes: bool) -> Floats | 
     backdrop = fit_backdrop(image, tone)
     if np.abs(cv2.GaussianBlur(image - backdrop.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
         raise Blank("nothing stands out from the background")
-    if tone is None and not _has_plain_border(image, backdrop):
+    plain_border = np.mean(distance(border_of(image) - border_of(backdrop.colours)) <= backdrop.tolerance)
+    if tone is None and (backdrop.tolerance > ROUGHEST_BACKDROP or plain_border < LEAST_PLAIN_BORDER):
         return None
     evidence = photographs.evidence_of(image, backdrop)
-    if tone is None and _print_reaches_frame(evidence):
+    if tone is None and _print_reaches_frame(evidence, plain_border):
         return None
-    things = photographs.things_in(evidence, backdrop)
+    things = photographs.things_in(evidence)
     if not things.areas.any():
         raise Blank("nothing stands out from the background")
-    if tone is None and _is_cover(pixels, things):
-        return None
-    return tidied(photographs.cut_out(image, backdrop, evidence, things, holes))
+    cover = tidied(photographs.cut_out(image, evidence, things))
+    return None if tone is None and _is_cover(pixels, things, cover > 0.5) else cover
 
 
 def is_printed(pixels: Pixels, mask: Bools) -> bool:
     """Whether a surface carries print or texture, away from its own edge."""
-    inner = grown(mask, -4)
+    inner = grown(np.pad(mask, 1), -4)[1:-1, 1:-1]
     steps = np.atleast_3d(cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))[
         inner
     ]
@@ -115,19 +115,14 @@ def _usual_colour(image: Floats, part: Bools) -> Floats:
     return np.median(colours[:: 1 + len(colours) // 500], axis=0)
 
 
-def _has_plain_border(image: Floats, backdrop: Backdrop) -> bool:
-    plain = distance(border_of(image) - border_of(backdrop.colours)) <= backdrop.tolerance
-    return backdrop.tolerance < ROUGHEST_BACKDROP and bool(plain.mean() >= LEAST_PLAIN_BORDER)
-
-
-def _print_reaches_frame(evidence: photographs.Evidence) -> bool:
+def _print_reaches_frame(evidence: photographs.Evidence, plain_border: float) -> bool:
     """Whether the picture's rim is strewn with sharp marks. This spares most covers the cost of being cut out."""
     marks = pieces_of(evidence.sharp)
     reach = RIM_SHARE * min(marks.labels.shape)
     starts, ends = marks.boxes[:, :2], marks.boxes[:, :2] + marks.boxes[:, 2:]
     in_rim = ((starts < reach) | (ends > np.array(marks.labels.shape[::-1]) - reach)).any(axis=1)
     marks_in_rim = np.count_nonzero(in_rim & (marks.areas > SPECK_PX))
-    return bool(marks_in_rim >= RIM_MARKS and evidence.sharp.mean() > BUSY_SHARE)
+    return bool((marks_in_rim >= RIM_MARKS or plain_border < 1 - FRAME_CONTACT) and evidence.sharp.mean() > BUSY_SHARE)
 
 
 def _is_lettered(marks: Pieces, least_share: float) -> bool:
@@ -137,11 +132,10 @@ def _is_lettered(marks: Pieces, least_share: float) -> bool:
     return np.count_nonzero(letters) >= LETTERS and marks.areas[letters].sum() >= least_share * marks.areas[marks.main]
 
 
-def _is_cover(pixels: Pixels, things: Pieces) -> bool:
+def _is_cover(pixels: Pixels, things: Pieces, main: Bools) -> bool:
     """Whether what lies on the backdrop is really print on a cover of that colour."""
-    main = things.labels == things.main
     if not is_printed(pixels, main):
         return _is_lettered(things, LETTER_SHARE)
-    runs_off = border_of(things.labels > 0).mean() > FRAME_CONTACT
+    runs_off = border_of(main).mean() > FRAME_CONTACT
     is_panel = main.mean() > (PANEL_SHARE if is_rectangle(main) else FILLING_SHARE)
     return runs_off or is_panel or _is_lettered(things, CAPTION_SHARE)
