@@ -41,6 +41,16 @@ def subkernel(function: Function) -> Function:
     return _compile(function, no_cpython_wrapper=True)
 
 
+def bare_kernel(function: Function) -> Function:
+    """Like `subkernel`, for a function that allocates nothing: it skips reference counts, which slow inner loops."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def inline_kernel(function: Function) -> Function:
+    """Like `bare_kernel`, for a small function in an inner loop: passing a tuple of arrays costs more than its work."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
 def _compile(function: Function, **options: bool) -> Function:
     jit = numba.njit(nogil=True, fastmath=_VECTOR_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))

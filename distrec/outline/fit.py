@@ -1,0 +1,163 @@
+"""Fit a template's pose to the edges, by robust point-to-line least squares.
+
+In kernels a pose is five complex numbers (t, a, b, c, g). It puts a template's point p at
+t + (a p + b conj(p)) / (1 + c . p): a similarity if b and c are zero. The real g is how far the scene's edges lie
+outside the outline, in scene pixels, as exposure or a thresholded mask makes them.
+"""
+
+import numpy as np
+
+from distrec.core.arrays import Array, Floats
+from distrec.core.kernels import bare_kernel, inline_kernel
+from distrec.outline.edge_map import EdgeMap, nearest_edge
+from distrec.outline.planar import dot, norm, unit
+from distrec.outline.templates import Templates
+
+POSE_SIZE = 5
+SIMILARITY, GROWN, PROJECTIVE = 4, 5, 9  # numbers of parameters that a step may change
+TIGHT_PX = 1.25  # a point this far from its edge adds nothing to a pose's share
+MAX_REACH_PX = 6.0
+ROWS = 512  # matched points that one step uses at most
+
+# Weights, against that of one point, which damp the step (t, a) or draw the parameter itself to zero (g, b, c).
+_STIFFNESS = np.array([0.02, 0.02, 0.002, 0.002, 8.0, 0.1, 0.1, 0.1, 0.1])
+
+
+def new_workspace() -> Floats:
+    """Scratch space for `fit_step`: a row per parameter and one for residuals; the normal equations go last."""
+    return np.empty((PROJECTIVE + 1, ROWS + PROJECTIVE + 1), np.float32)
+
+
+@inline_kernel
+def place(pose: Array, point: complex, tangent: complex) -> tuple[complex, complex]:
+    """Where a pose puts a template's point, and the unit tangent there."""
+    offset, heading = pose[1] * point, pose[1] * tangent
+    if pose[2] != 0 or pose[3] != 0:
+        offset = (offset + pose[2] * point.conjugate()) * (1 / (1 + dot(pose[3], point)))
+        heading += pose[2] * tangent.conjugate() - offset * dot(pose[3], tangent)
+    heading = unit(heading)
+    return pose[0] + offset + complex(heading.imag, -heading.real) * pose[4].real, heading
+
+
+@inline_kernel
+def residual(edges: EdgeMap, edge: int, spot: complex, heading: complex) -> float:
+    """How far an edge lies outside the outline, in scene pixels; along the mean normal, which is exact on arcs."""
+    tangent = edges.tangents[np.uint32(edge)]
+    mean = heading + tangent if dot(heading, tangent) > 0 else heading - tangent
+    return 0.5 * dot(complex(mean.imag, -mean.real), edges.points[np.uint32(edge)] - spot)
+
+
+@inline_kernel
+def stride_for(templates: Templates, template: int, level: int, pose: Array, spacing_px: float) -> int:
+    """Take every so many of a template's points, to have them about `spacing_px` of the level apart."""
+    return max(int(spacing_px * (1 << level) / (norm(pose[1]) * templates.spacing[template]) + 0.5), 1)
+
+
+@bare_kernel
+def fit_step(
+    edges: EdgeMap,
+    templates: Templates,
+    template: int,
+    level: int,
+    pose: Array,
+    focus: tuple[complex, float, float],
+    stride: int,
+    reach: tuple[float, float],
+    freedom: int,
+    work: Floats,
+) -> tuple[float, float]:
+    """Match points to edges and improve the pose once.
+
+    Parameters
+    ----------
+    focus
+        A place in the template's frame, the radius within which the pose is trusted, and that beyond which points are
+        left out.
+    reach
+        How far to look for an edge in the level's pixels, and how much further per pixel beyond the trusted radius.
+
+    Returns
+    -------
+    The shares of the points that had an edge within reach, and a close one (weighted by how close), before the step.
+    """
+    pivot, trusted, radius = focus
+    pixel = float(1 << level)
+    slope = reach[1] * norm(pose[1]) / pixel
+    rows, tried, close = 0, 0, 0.0
+    for index in range(templates.offsets[template], templates.offsets[template + 1], stride):
+        point = templates.points[np.uint64(index)] + 0j
+        if dot(point - pivot, point - pivot) > radius * radius:
+            continue
+        tried += 1
+        tolerance = min(reach[0] + slope * max(norm(point - pivot) - trusted, 0.0), MAX_REACH_PX)
+        spot, heading = place(pose, point, templates.tangents[np.uint64(index)] + 0j)
+        edge = nearest_edge(edges, level, spot, heading, tolerance)
+        if edge < 0 or rows == ROWS:
+            continue
+        error = residual(edges, edge, spot, heading) / pixel
+        if abs(error) < tolerance:
+            close += max(1 - (error / TIGHT_PX) ** 2, 0.0)
+            weight = (1 - (error / tolerance) ** 2) * reach[0] / tolerance  # the root of Tukey's biweight
+            _add_row(work, rows, pose, point, pivot, complex(heading.imag, -heading.real) * weight, freedom)
+            work[freedom, rows] = error * pixel * weight
+            rows += 1
+    _solve(work, rows, freedom, pose, pivot)
+    return rows / max(tried, 1), close / max(tried, 1)
+
+
+@inline_kernel
+def _add_row(
+    work: Floats, row: int, pose: Array, point: complex, pivot: complex, normal: complex, freedom: int
+) -> None:
+    """The derivatives of a point's place along its weighted normal."""
+    lever = normal * (point - pivot).conjugate()
+    work[0, row], work[1, row], work[2, row], work[3, row] = normal.real, normal.imag, lever.real, lever.imag
+    if freedom > SIMILARITY:
+        shear, tilt = normal * point, point * -dot(normal, unit(pose[1]) * point)
+        work[4, row], work[5, row], work[6, row] = norm(normal), shear.real, shear.imag
+        work[7, row], work[8, row] = tilt.real, tilt.imag
+
+
+@bare_kernel
+def _solve(work: Floats, rows: int, freedom: int, pose: Array, pivot: complex) -> None:
+    """Form the normal equations, solve them by Gauss-Jordan elimination, and update the pose."""
+    system, size = work[:, ROWS:], norm(pose[1])
+    present = (0.0, 0.0, 0.0, 0.0, pose[4].real, pose[2].real, pose[2].imag, pose[3].real * size, pose[3].imag * size)
+    for i in range(freedom):
+        for j in range(i, freedom + 1):
+            total = np.float32(0)
+            for row in range(rows):
+                total += work[i, row] * work[j, row]
+            system[i, j] = system[j, i] = total
+        system[i, i] += _STIFFNESS[i]
+        system[i, freedom] -= _STIFFNESS[i] * present[i]
+    for i in range(freedom):
+        for other in range(freedom):
+            if other != i:
+                factor = system[other, i] / system[i, i]
+                for j in range(i, freedom + 1):
+                    system[other, j] -= factor * system[i, j]
+    step = system[PROJECTIVE]
+    for i in range(PROJECTIVE):
+        step[i] = system[i, freedom] / system[i, i] if i < freedom else 0.0
+    pose[0] += complex(step[0], step[1]) - complex(step[2], step[3]) * pivot
+    pose[1] += complex(step[2], step[3])
+    pose[2] += complex(step[5], step[6])
+    pose[3] += complex(step[7], step[8]) * (1 / size)
+    pose[4] += step[4]
+
+
+def to_matrices(poses: Array) -> Floats:
+    """Write (N, POSE_SIZE) poses as (N, 3, 3) matrices from the template's frame to the scene."""
+    t, a, b, c = poses.T[:4]
+    top = np.stack([a + b + t * c.real, 1j * (a - b) + t * c.imag, t], axis=1)
+    return np.stack([top.real, top.imag, np.stack([c.real, c.imag, np.ones(len(t))], axis=1)], axis=1)
+
+
+def from_matrices(matrices: Floats) -> Array:
+    """The inverse of `to_matrices`, with no growth."""
+    rows = matrices / matrices[:, 2:, 2:]
+    top, c = rows[:, 0] + 1j * rows[:, 1], rows[:, 2, 0] + 1j * rows[:, 2, 1]
+    t = top[:, 2]
+    plus, minus = top[:, 0] - t * c.real, (top[:, 1] - t * c.imag) / 1j
+    return np.stack([t, (plus + minus) / 2, (plus - minus) / 2, c, np.zeros_like(t)], axis=1)

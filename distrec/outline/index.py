@@ -1,0 +1,38 @@
+"""All that the outline cue keeps of a library."""
+
+import math
+from typing import NamedTuple
+
+from distrec.core.arrays import Arrays, nest, unnest
+from distrec.outline.features import part_name
+from distrec.outline.labels import make_labels
+from distrec.outline.templates import Sought, Templates, flatten, trace_sought
+from distrec.outline.tree import Tree, build_tree
+
+
+class OutlineIndex(NamedTuple):
+    """The templates, and the tree of their labels."""
+
+    templates: Templates
+    tree: Tree
+
+    @classmethod
+    def build(cls, sought: list[Sought], angle_window_deg: tuple[float, float]) -> "OutlineIndex":
+        """Index at least one entry."""
+        traced = [trace_sought(one) for one in sought]
+        labels = make_labels(traced, [one.symmetry for one in sought])
+        return cls(flatten(sought, traced, angle_window_deg), build_tree(labels))
+
+    def parts(self, width: int, height: int) -> tuple[str, ...]:
+        """Name the levels that serve an object which a scene of this size can hold; at least one."""
+        least = self.templates.served[:, :, 0]
+        levels = (least > 0).any(axis=0).nonzero()[0]
+        fitting = ((least > 0) & (least < math.hypot(width, height))).any(axis=0)
+        return tuple(part_name(level) for level in levels if fitting[level] or level == levels[0])
+
+    def to_arrays(self) -> Arrays:
+        return nest("templates", self.templates._asdict()) | nest("tree", self.tree._asdict())
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "OutlineIndex":
+        return cls(Templates(**unnest("templates", arrays)), Tree(**unnest("tree", arrays)))

@@ -1,0 +1,109 @@
+"""The outlines to look for, flattened for kernels. A template is a catalogue entry, or its mirror image."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from distrec.core.arrays import Array, Floats, Ints, offsets_of
+from distrec.core.settings import SMALLEST_OBJECT_PX
+from distrec.core.shapes import Shape
+from distrec.outline.contours import Contours, effective_size, trace
+from distrec.outline.levels import MAX_LEVEL, working_sizes
+
+POINT_STEP_PX = 2  # between a template's points, at its working size
+TRACE_SIZES_PX = (48.0, 220.0)  # limits of that size: enough points for a tiny object, not too many for a large one
+MASK_CELLS = 64  # along each side of a template's mask
+
+
+@dataclass(frozen=True, eq=False)
+class Sought:
+    """A catalogue entry as the outline cue needs it."""
+
+    entry: int
+    shape: Shape
+    symmetry: int
+    scale: tuple[float, float] | None
+    mirrored: bool = False
+
+
+class Templates(NamedTuple):
+    """T templates of P points altogether. Their frame has the centroid at 0 and the diameter 1."""
+
+    points: Array  # (P,) complex64
+    tangents: Array  # (P,) complex64 unit, with the object on the right as seen
+    offsets: Ints  # (T + 1,) int64 into the points
+    spacing: Floats  # (T,) float64 between points
+    symmetry: Ints  # (T,) int64 as in the catalogue
+    served: Floats  # (T, levels, 2) float64 least and greatest diameter in scene pixels that a level seeks; 0 for none
+    allowed: Floats  # (T, 2) float64 least and greatest diameter in scene pixels
+    angles: Floats  # (2,) float64 middle and reach of the allowed turns, in radians from x towards y
+    masks: Array  # (T, MASK_CELLS, MASK_CELLS) uint8 1 around the outline, 2 further in
+    mask_boxes: Floats  # (T, 3) float64 x, y of a mask's corner, and its cells per diameter
+    entry: Ints  # (T,) int64 index into the catalogue
+    from_picture: Floats  # (T, 3, 3) float64 model picture to template frame
+
+
+class Traced(NamedTuple):
+    """A template's outline at its working size."""
+
+    contours: Contours
+    diameter: float  # pixels of `contours`
+    size: float  # effective size over diameter
+    allowed: tuple[float, float]
+    served: dict[int, tuple[float, float]]  # level -> diameters in its own pixels
+
+
+def trace_sought(sought: Sought) -> Traced:
+    """Work out at which sizes and levels an entry is sought, and draw it at a typical one."""
+    shape = sought.shape
+    size = effective_size(shape) / shape.diameter
+    low, high = (SMALLEST_OBJECT_PX, math.inf)
+    if sought.scale:
+        low, high = sought.scale[0] * shape.diameter, sought.scale[1] * shape.diameter
+    sizes = working_sizes(low * size, high * size)
+    typical = np.exp(np.mean(np.log(list(sizes.values()))))
+    diameter = float(np.clip(typical, *TRACE_SIZES_PX)) / size
+    served = {level: (least / size, most / size) for level, (least, most) in sizes.items()}
+    return Traced(trace(shape, diameter, sought.mirrored), diameter, size, (low, high), served)
+
+
+def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[float, float]) -> Templates:
+    """Gather at least one traced entry into arrays."""
+    served = np.zeros((len(traced), MAX_LEVEL + 1, 2))
+    for row, one in zip(served, traced, strict=True):
+        for level, diameters in one.served.items():
+            row[level] = np.multiply(diameters, 2**level)
+    masks, boxes = zip(*map(_mask, traced), strict=True)
+    return Templates(
+        points=np.concatenate([one.contours.points[::POINT_STEP_PX] / np.float32(one.diameter) for one in traced]),
+        tangents=np.concatenate([one.contours.tangents[::POINT_STEP_PX] for one in traced]),
+        offsets=offsets_of([len(one.contours.points) // POINT_STEP_PX for one in traced]),
+        spacing=np.array([POINT_STEP_PX / one.diameter for one in traced]),
+        symmetry=np.array([one.symmetry for one in sought], np.int64),
+        served=served,
+        allowed=np.array([one.allowed for one in traced]),
+        angles=np.radians([-angle_window_deg[0], angle_window_deg[1]]),
+        masks=np.array(masks),
+        mask_boxes=np.array(boxes),
+        entry=np.array([one.entry for one in sought], np.int64),
+        from_picture=np.array([_from_picture(one) for one in sought]),
+    )
+
+
+def _mask(traced: Traced) -> tuple[Array, tuple[float, float, float]]:
+    points = traced.contours.points.view(np.float32).reshape(-1, 2) / traced.diameter
+    cells = (MASK_CELLS - 4) / float(np.ptp(points, axis=0).max())
+    corner = points.min(axis=0) - 2 / cells
+    rings = np.split(((points - corner) * cells).astype(np.int32), np.cumsum(-traced.contours.sizes)[:-1])
+    mask = np.zeros((MASK_CELLS, MASK_CELLS), np.uint8)
+    cv2.fillPoly(mask, rings, (1,))
+    return mask + cv2.erode(mask, np.ones((3, 3), np.uint8)), (float(corner[0]), float(corner[1]), cells)
+
+
+def _from_picture(sought: Sought) -> Floats:
+    x, y = sought.shape.centroid
+    flip = -1.0 if sought.mirrored else 1.0
+    return np.array([[flip, 0, -flip * x], [0, 1, -y], [0, 0, sought.shape.diameter]]) / sought.shape.diameter

@@ -1,0 +1,1 @@
+"""Stage 2 and what follows it: conflicts, search, sampling, score and depth order; `matcher` joins all steps."""
