@@ -17,7 +17,7 @@ from distrec.results.polygons import pixel_rings, simplified
 from distrec.results.regions import Region
 from distrec.version import __version__
 
-OUTLINE_TOLERANCE_PX = 0.05  # below the accuracy of a fit
+OUTLINE_TOLERANCE_PX = 0.1  # about the accuracy of a fit
 AFFINE_ROW = [0.0, 0.0, 1.0]
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import cv2
 from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
@@ -61,12 +63,12 @@ def is_plain(ref: SceneRef) -> bool:
     """Whether a scene is a local file of the kind that `copy_suffix` says: upright, opaque, 8-bit, grey or RGB."""
     is_png = copy_suffix(ref) == ".png"
     try:
-        with Image.open(ref.url, formats=["PNG" if is_png else "JPEG"]) as image:
+        with (PngImageFile if is_png else JpegImageFile)(ref.url) as image:  # Image.open refuses large scans
             stored_as = image.tile[0].args if is_png else image.mode  # a 16-bit PNG has the mode RGB too
             exif = Image.Image.getexif(image)  # the PNG class's own method decodes the whole picture
             upright = exif.get(ExifTags.Base.Orientation, 1) == 1
             return stored_as in ("L", "RGB") and upright and "transparency" not in image.info
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except (OSError, ValueError, SyntaxError):  # SyntaxError is Pillow's word for another format
         return False
 
 
