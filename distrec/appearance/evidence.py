@@ -19,7 +19,7 @@ from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.kernels import kernel
 
 DARK = 40.0  # grey levels added to the brightness that chroma is divided by, as dark colours are mostly noise
-COLOUR_TOLERANCE = 0.15  # chroma error that halves a cell's support
+COLOUR_TOLERANCE = 0.14  # chroma error that halves a cell's support
 SATURATIONS = (0.5, 2.0)  # a scene may show colours this much weaker or stronger
 MOST_CAST = 0.35  # chroma that the light may add to a whole object
 CONTRAST_RATIO = 2.5  # a cell this much stronger or fainter than the rest of the object suggests counts half
@@ -42,7 +42,7 @@ class CellEvidence(NamedTuple):
 
 
 def weigh_cells(
-    scene: PrintScene, cells: Cells, contour: Floats, warp: Floats, size_px: float, pairs: Floats
+    scene: PrintScene, cells: Cells, edges: Floats, warp: Floats, size_px: float, pairs: Floats
 ) -> tuple[CellEvidence, dict]:
     """Judge the `pairs` that the dense check made of `cells`."""
     facts = cells.facts
@@ -56,9 +56,8 @@ def weigh_cells(
     gain = np.log((np.abs(pairs[:, SEEN_CONTRAST]) + 1) / (facts[:, CONTRAST] + 1))
     agreement /= 1 + ((gain - trust @ gain) / np.log(CONTRAST_RATIO)) ** 4
 
-    colours, edges = np.zeros((len(facts), 3)), np.zeros(len(facts))
-    _cell_colours(scene.pixels.view(), cells.planes, facts, warp, size_px, colours)
-    _contour_edges(*scene.pyramid, facts, contour, warp, size_px, edges)
+    colours = np.zeros((len(facts), 3))
+    _cell_colours(scene.pixels, cells.planes, facts, warp, size_px, colours)
     error, extra = _colour_error(facts[:, RED : BLUE + 1], colours, trust)
     off_colour = error / (error + COLOUR_TOLERANCE**2) * (scene.pixels.shape[2] == 3)
     against = worth * np.clip(1 - correlation / CHANCE_CORRELATION, 0, 1)
@@ -68,10 +67,17 @@ def weigh_cells(
     ), extra
 
 
+def contour_edges(scene: PrintScene, cells: Cells, contour: Floats, warp: Floats, size_px: float) -> Floats:
+    """P(E|S): how many of the contour points nearest to each cell lie on an edge."""
+    edges = np.zeros(len(cells.facts))
+    _contour_edges(*scene.pyramid, cells.facts, contour, warp, size_px, edges)
+    return edges
+
+
 def _colour_error(expected: Floats, seen: Floats, trust: Floats) -> tuple[Floats, dict]:
     """Squared chroma error of (C, 3) colours, after the cast and saturation that fit the trusted cells."""
     opponents = np.array([expected, seen]) @ _OPPONENTS
-    model, scene = (opponents[..., 0] + 1j * opponents[..., 1]) / (opponents[..., 2] + DARK)
+    model, scene = (opponents[..., 0] + 1j * opponents[..., 1]) / (np.array([expected, seen]).max(axis=2) + DARK)
     if not model.any():  # a grey picture says nothing of colour
         return np.zeros(len(model)), dict(cast=0, sat=1)
     model_mean, scene_mean = trust @ model, trust @ scene
@@ -81,7 +87,6 @@ def _colour_error(expected: Floats, seen: Floats, trust: Floats) -> tuple[Floats
     saturation = min(max(saturation, SATURATIONS[0]), SATURATIONS[1])
     cast = scene_mean - saturation * model_mean
     extra = dict(cast=abs(cast), sat=raw)
-    cast *= MOST_CAST / max(abs(cast), MOST_CAST)
     return abs(scene - saturation * model - cast) ** 2 / max(saturation, 1), extra
 
 

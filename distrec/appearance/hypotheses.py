@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from distrec.appearance.dense import align, sizes_if_allowed
-from distrec.appearance.evidence import CellEvidence, weigh_cells
+from distrec.appearance.evidence import CellEvidence, contour_edges, weigh_cells
 from distrec.appearance.index import AppearanceIndex
+from distrec.appearance.outlines import flat_warp, rolled_warp
 from distrec.appearance.templates import CELL_PX, TEMPLATE_SIZES_PX, Cells, U, V
 from distrec.appearance.votes import FACE, POINT, WEIGHT, PrintScene, Votes
 from distrec.appearance.warps import FACE_X, FACE_Y, FIRM_XX, FIRM_YY, FLAT, SCENE_X, SCENE_Y, WARP_SIZE, refit
@@ -14,6 +15,9 @@ from distrec.core.arrays import Floats, Ints
 from distrec.core.poses import apply
 
 LEAST_AGREEMENT = 2.0  # cells' worth of agreeing print below which a pose is given up
+STEPS = 4
+RATIO_MAX = 1.7
+ROLL_K = 1.1
 SAME_POSE = 0.12  # face units: two poses whose corners lie this near lead to the same alignment
 VOTE_TOLERANCE = 0.06  # face units between a vote's point and where a hypothesis puts it
 ENLARGEMENT = 1.3  # a template may be this much larger than the instance that it is compared with
@@ -67,9 +71,10 @@ def verify(index: AppearanceIndex, scene: PrintScene, entry: int, pose: Floats) 
     homography = pose @ np.linalg.inv(index.faces.from_picture[face])
     warps = np.zeros((1, WARP_SIZE))
     warps[0, :9] = homography.ravel() / homography[2, 2]
+    given = warps[0].copy()
     template = _template_for(np.sqrt(abs(np.linalg.det(homography / homography[2, 2]))))
     pairs = align(index, scene.pyramid, np.array([face]), warps, template, steps=3).pairs
-    return _hypothesis(index, scene, face, warps[0], template, pairs, homography, np.empty((0, POINT + 1)))
+    return _hypothesis(index, scene, face, warps[0], template, pairs, given, np.empty((0, POINT + 1)), 0.0)
 
 
 def _corners(warps: Floats) -> Floats:
@@ -85,29 +90,11 @@ def _examine(
     index: AppearanceIndex, scene: PrintScene, faces: Ints, warps: Floats, size: float, votes: Floats
 ) -> Hypothesis | None:
     finest = _template_for(size)
-    for template in range(min(1, finest), finest + 1):
-        pairs, starts, agreement = align(index, scene.pyramid, faces, warps, template, steps=3)
-        if agreement[0] < LEAST_AGREEMENT:
-            return None
-    flat = _flattened(warps, pairs, starts, TEMPLATE_SIZES_PX[finest])
-    if not sizes_if_allowed(index, faces, flat)[0]:
+    pairs, starts, agreement = align(index, scene.pyramid, faces, warps, finest, steps=STEPS)
+    if agreement[0] < LEAST_AGREEMENT:
         return None
-    return _hypothesis(index, scene, int(faces[0]), warps[0], finest, pairs, flat[0, :9].reshape(3, 3), votes)
-
-
-def _flattened(warps: Floats, pairs: Floats, starts: Ints, size_px: float) -> Floats:
-    """The homography that best fits the cells. The worse it fits, the more it keeps to a similarity.
-
-    The misses of a bent object are far from independent, and a fit that believed them would throw the outline wide.
-    """
-    flat, misfit = warps.copy(), np.empty(1)
-    flat[:, 9:] = 0
-    refit(flat, pairs, starts, 3 / size_px, FLAT, misfit)
-    refit(flat, pairs, starts, 2 / size_px, FLAT, misfit)
-    doubted = pairs.copy()
-    doubted[:, FIRM_XX : FIRM_YY + 1] /= 1 + (misfit[0] * size_px / 0.15) ** 4
-    refit(flat, doubted, starts, max(4 * misfit[0], 0.3 / size_px), FLAT, misfit)
-    return flat
+    flat, misfit = flat_warp(warps[0], pairs, TEMPLATE_SIZES_PX[finest])
+    return _hypothesis(index, scene, int(faces[0]), warps[0], finest, pairs, flat, votes, misfit)
 
 
 def _hypothesis(
@@ -117,13 +104,27 @@ def _hypothesis(
     warp: Floats,
     template: int,
     pairs: Floats,
-    homography: Floats,
+    flat: Floats,
     votes: Floats,
+    misfit: float,
 ) -> Hypothesis:
     slot, size_px = face * len(TEMPLATE_SIZES_PX) + template, TEMPLATE_SIZES_PX[template]
     first, stop = index.faces.cell_starts[slot : slot + 2]
     cells = Cells(*(array[first:stop] for array in index.cells))
-    evidence, extra = weigh_cells(scene, cells, index.faces.contour[face], warp, size_px, pairs)
+    contour, homography, outline = index.faces.contour[face], flat[:9].reshape(3, 3), flat
+    edges = contour_edges(scene, cells, contour, warp, size_px)
+    more = dict(misfit=misfit)
+    if misfit > 0.25:
+        rolled, ratio, roll = rolled_warp(flat, pairs, contour)
+        if ratio < RATIO_MAX and abs(roll) > 6:
+            rolled_edges = contour_edges(scene, cells, contour, rolled, size_px)
+            if ratio * (edges.sum() / (rolled_edges.sum() + 1e-9)) ** 2 < ROLL_K:
+                outline, edges = rolled, rolled_edges
+    if misfit and not sizes_if_allowed(index, np.array([face]), outline[None])[0]:
+        return None
+    more["rolled"] = float(outline is not flat)
+    evidence, extra = weigh_cells(scene, cells, edges, warp, size_px, pairs)
+    extra |= more
 
     seen_at = pairs[:, SCENE_X : SCENE_Y + 1]
     misses = ((apply(homography, pairs[:, FACE_X : FACE_Y + 1]) - seen_at) ** 2).sum(axis=1)
@@ -133,11 +134,11 @@ def _hypothesis(
     left, top = cells.facts[0, U : V + 1] - (cells.place[0] + 0.5) * pitch
     from_grid = homography @ np.array([[pitch, 0, left], [0, pitch, top], [0, 0, 1]])
 
-    size = np.sqrt(abs(warp[0] * warp[4] - warp[1] * warp[3]))
+    size = np.sqrt(abs(np.linalg.det(homography)))
     near = votes[slice(*np.searchsorted(votes[:, SCENE_X], (seen_at[:, 0].min(), seen_at[:, 0].max())))]
     off = apply(homography, near[:, FACE_X : FACE_Y + 1]) - near[:, SCENE_X : SCENE_Y + 1]
     agreeing = near[((off**2).sum(axis=1) < (VOTE_TOLERANCE * size) ** 2) & (near[:, FACE] == face)]
-    pose = homography @ index.faces.from_picture[face]
+    pose = outline[:9].reshape(3, 3) @ index.faces.from_picture[face]
     return Hypothesis(
         int(index.faces.entry[face]),
         pose / pose[2, 2],

@@ -22,8 +22,10 @@ LAST_SIZE_PX = 90.0  # the coarsest level shows the largest instance no larger
 LARGEST_JET_SIZE_PX = 160.0  # models carry the work of scale: their jets are taken from this size ...
 SMALLEST_JET_SIZE_PX = 22.0  # ... down to that of one patch
 SIZES_PER_OCTAVE = 3  # a jet bears a change of scale of about 12%
-MODEL_POINTS_PER_BLOCK = 6  # more than a scene's, whose blocks fall elsewhere
+MODEL_POINTS_PER_BLOCK = 3  # more than a scene's, whose blocks fall elsewhere
 MODEL_DIRECTIONS = 3
+GROUNDS = (0, 255)
+GROUND_SIZE = 90
 SMALL_SCENE_PIXELS = 400_000  # without a scale range, only scenes up to this size are enlarged
 SCALE_SLACK = 1.2  # a slanted or bent object looks smaller or larger than it is
 
@@ -150,11 +152,18 @@ def _jets_of(face: Face, largest_seen_px: float) -> tuple[Floats, Array]:
     while size >= SMALLEST_JET_SIZE_PX:
         drawing = face.drawing.resized(size)
         grey, share = filled_grey(drawing, 0)
-        found = describe(np.rint(grey).clip(0, 255).astype(np.uint8), MODEL_POINTS_PER_BLOCK, MODEL_DIRECTIONS)
-        x, y, direction = found["points"].T
-        inside = share[y.astype(int).clip(0, len(share) - 1), x.astype(int).clip(0, share.shape[1] - 1)] > 0.5
-        frame = np.column_stack([x - drawing.origin[0], y - drawing.origin[1], np.cos(direction), np.sin(direction)])
-        frames.append((frame[inside] / size).astype(np.float32))
-        jets.append(found["jets"][inside])
+        if GROUNDS:
+            grey, share = filled_grey(drawing, 2)
+            drawing = drawing._replace(origin=drawing.origin + 2)
+        for ground in (None, *GROUNDS * bool(size < GROUND_SIZE)):
+            shown = grey if ground is None else grey * share + ground * (1 - share)
+            found = describe(np.rint(shown).clip(0, 255).astype(np.uint8), MODEL_POINTS_PER_BLOCK, MODEL_DIRECTIONS)
+            x, y, direction = found["points"].T
+            inside = share[y.astype(int).clip(0, len(share) - 1), x.astype(int).clip(0, share.shape[1] - 1)] > 0.5
+            frame = np.column_stack(
+                [x - drawing.origin[0], y - drawing.origin[1], np.cos(direction), np.sin(direction)]
+            )
+            frames.append((frame[inside] / size).astype(np.float32))
+            jets.append(found["jets"][inside])
         size /= step
     return np.concatenate(frames), np.concatenate(jets)

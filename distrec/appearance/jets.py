@@ -10,15 +10,15 @@ from distrec.appearance.points import BLOCK_PX, find_points
 from distrec.core.arrays import Array, Arrays, Features, Floats, Pixels
 from distrec.core.kernels import kernel
 
-BLUR_PX = 1.2  # sigma; sets the size of the blobs that become points
-PATCH_RADIUS_PX = 11.0
+BLUR_PX = 1.3  # sigma; sets the size of the blobs that become points
+PATCH_RADIUS_PX = 12.5
 SAMPLE_STEP_PX = 1.5  # the blur leaves nothing that a finer grid would see
 MARGIN_PX = 18  # a patch and the blur's reach
-SCENE_POINTS_PER_BLOCK = 3
+SCENE_POINTS_PER_BLOCK = 1
 STRIP_PIXELS = 1 << 20  # a large level is worked through in strips of about this size
 ORIENTATIONS = 4
 # Rings of Gabor centres: count, distance from the point, envelope sigma, wavelength; all in pixels.
-RINGS = ((1, 0.0, 2.4, 8.0), (6, 5.5, 2.4, 8.0), (1, 0.0, 4.0, 14.0), (4, 5.5, 4.0, 14.0))
+RINGS = ((1, 0.0, 2.4, 7.0), (6, 5.5, 2.4, 7.0), (1, 0.0, 4.0, 14.0), (4, 7.5, 3.7, 12.0))
 JET_SIZE = 2 * ORIENTATIONS * sum(ring[0] for ring in RINGS)  # real parts, then imaginary parts
 JET_LENGTH = 400.0  # of a stored jet; its largest entries then just fit in an int8
 
@@ -65,7 +65,7 @@ def levels_in(parts: tuple[str, ...]) -> dict[str, int]:
 def describe(grey: Array, per_block: int, directions: int) -> Arrays:
     """Find the points of an (H, W) uint8 picture and their jets."""
     height, width = grey.shape
-    rows = BLOCK_PX * max(4, STRIP_PIXELS // (BLOCK_PX * width))
+    rows = BLOCK_PX * max(8, STRIP_PIXELS // (BLOCK_PX * width))
     all_points, all_jets = [], []
     for top in range(0, height, rows):
         bottom = min(top + rows, height)

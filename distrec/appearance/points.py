@@ -7,8 +7,9 @@ import numpy as np
 from distrec.core.arrays import Floats
 from distrec.core.kernels import kernel
 
-BLOCK_PX = 32  # points compete only within a block, so that faint print beside strong print keeps its share
-FAINTEST_BLOB = 0.05  # Hessian determinant in (grey levels / px^2)^2; below it lies the noise of 8-bit pictures
+BLOCK_PX = 18  # points compete only within a block, so that faint print beside strong print keeps its share
+EDGE_PENALTY = 0.06  # times the squared trace, as in Harris' measure: a strong edge must not outshine a faint blob
+FAINTEST_BLOB = 0.01  # Hessian determinant in (grey levels / px^2)^2; below it lies the noise of 8-bit pictures
 WINDOW_PX = 16  # side of the square whose gradients give a point its direction
 HARMONICS = 4  # of the density of gradient directions; resolves peaks about 70 degrees apart
 DIRECTIONS = 32  # at which the density is evaluated before its peaks are interpolated
@@ -48,7 +49,8 @@ def _strongest_blobs(smooth: Floats, margin: int, response: Floats, blobs: Float
             for x in range(width - 2):
                 twice = here[x + 1] + here[x + 1]
                 mixed = np.float32(0.25) * (below[x + 2] - below[x] - above[x + 2] + above[x])
-                out[x + 1] = (here[x] + here[x + 2] - twice) * (above[x + 1] + below[x + 1] - twice) - mixed * mixed
+                xx, yy = here[x] + here[x + 2] - twice, above[x + 1] + below[x + 1] - twice
+                out[x + 1] = xx * yy - mixed * mixed - np.float32(EDGE_PENALTY) * (xx + yy) * (xx + yy)
         for left in range(margin, width - margin, BLOCK_PX):
             floor = np.float32(FAINTEST_BLOB)
             for row in range(1, rows + 1):

@@ -1,13 +1,17 @@
 """One vocabulary of jets, shared by all models: a two-level tree whose search time hardly grows with the library."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from distrec.appearance.jets import JET_SIZE
 from distrec.core.arrays import Array, Floats, Ints, offsets_of
-from distrec.core.kernels import kernel, subkernel
+from distrec.core.kernels import kernel
 
 WORD_SIZE = 32  # principal components kept of a jet
 WORD_LENGTH = 200.0  # of a word; its largest entries then just fit in an int8
@@ -17,6 +21,7 @@ LEAVES_PROBED = 6
 NEIGHBOURS = 10
 SAMPLES_PER_CENTRE = 100  # k-means learns from no more
 KMEANS_ROUNDS = 5
+PLACE_BITS = 14  # a candidate's key holds its likeness above its place among the candidates
 BATCH = 1 << 14  # jets projected at once, which bounds memory
 
 
@@ -84,35 +89,48 @@ def _cluster(words: Array, count: int) -> tuple[Array, list[Ints]]:
     return centres[used].astype(np.int8), np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
 
 
+@intrinsic
+def _dot(_: Any, nodes: Any, node: Any, words: Any, word: Any) -> Any:
+    """`nodes[node] @ words[word]` in a few vector instructions; as a loop, Numba unrolls it into 32 scalar ones."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(bits), WORD_SIZE) for bits in (8, 32))
+        rows = []
+        for at in (0, 2):
+            data = context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            row = builder.gep(builder.bitcast(data, narrow.as_pointer()), [arguments[at + 1]])
+            rows.append(builder.sext(builder.load(row, align=1), wide))
+        name = f"llvm.vector.reduce.add.v{WORD_SIZE}i32"
+        total = cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.IntType(32), [wide]), name)
+        return builder.call(total, [builder.mul(*rows)])
+
+    return types.int32(nodes, types.int64, words, types.int64), generate
+
+
 @kernel
 def _search(nodes: Array, children: Ints, words: Array, found: Ints, likeness: Ints) -> None:
     """Descend the tree for each word, keeping the few nodes most like it at each depth."""
-    parents = np.empty(NEIGHBOURS, np.int64)
+    room = 1 << PLACE_BITS
+    keys, candidates = np.empty(room, np.int32), np.empty(room, np.int64)
     for query in range(len(words)):
-        word, best, best_likeness = words[query], found[query], likeness[query]
-        kept = 1
-        for depth, keep in enumerate((BRANCHES_PROBED, LEAVES_PROBED, NEIGHBOURS)):
-            for rank in range(NEIGHBOURS):
-                parents[rank], best[rank], best_likeness[rank] = best[rank], -1, 0
-            for rank in range(kept):
-                parent = parents[rank]
+        for depth in range(3):
+            count = 0
+            for rank in range(1 if depth == 0 else BRANCHES_PROBED if depth == 1 else LEAVES_PROBED):
+                parent = found[query, rank]
                 if depth == 0 or parent >= 0:
                     first, stop = (0, children[0]) if depth == 0 else (children[parent], children[parent + 1])
-                    _keep_likest(nodes, first, stop, word, keep, best, best_likeness)
-            kept = keep
-
-
-@subkernel
-def _keep_likest(nodes: Array, first: int, stop: int, word: Array, keep: int, best: Ints, likeness: Ints) -> None:
-    floor = likeness[keep - 1]
-    for node in range(first, stop):
-        product = np.int32(0)
-        for i in range(WORD_SIZE):
-            product = np.int32(product + np.int32(nodes[np.uint64(node), i]) * np.int32(word[i]))
-        if product > floor:
-            rank = keep - 1
-            while rank > 0 and likeness[rank - 1] < product:
-                best[rank], likeness[rank] = best[rank - 1], likeness[rank - 1]
-                rank -= 1
-            best[rank], likeness[rank] = node, product
-            floor = likeness[keep - 1]
+                    for node in range(first, min(stop, first + room - count)):
+                        keys[np.uint64(count)] = _dot(nodes, node, words, query) << PLACE_BITS | count
+                        candidates[np.uint64(count)] = node
+                        count += 1
+            # One pass for each of the best has no branch to mispredict, which makes it faster than sorting them in.
+            padded = min((count + 63) & -64, room)
+            for place in range(count, padded):
+                keys[place] = 0
+            for rank in range(BRANCHES_PROBED if depth == 0 else LEAVES_PROBED if depth == 1 else NEIGHBOURS):
+                best = np.int32(0)
+                for place in range(padded):
+                    best = max(best, keys[place])
+                keys[best % room] = 0
+                found[query, rank] = candidates[best % room] if best else -1
+                likeness[query, rank] = best >> PLACE_BITS

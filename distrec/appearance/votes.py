@@ -32,13 +32,14 @@ FULL_RATIO = 0.55  # and has the full weight of 1 from here
 VOTE_SIZE_SLACK = 1.25  # error of the size that one jet implies
 VOTE_ANGLE_SLACK = 0.4  # radians, error of its angle
 TURN_TOLERANCE = 0.5  # two votes agree if their sizes and turns, as complex numbers, differ by less than this share,
-SPAN_TOLERANCE = 0.22  # and the line between their points is as they predict, to this share of its length
+SPAN_TOLERANCE = 0.26  # and the line between their points is as they predict, to this share of its length
 POINT_TOLERANCE_PX = 2.0  # plus the error of the points, in pixels of their level
 CENTRE_TOLERANCE = 0.4  # face units between the centres that they predict; only bounds the search for partners
 ENOUGH_SUPPORT = 6.0  # the count of a vote's partners stops here, as it only orders the seeds
 LEAST_SUPPORT = 0.75  # summed weight of a group that is worth a glance
-LEAST_FIRST_GLANCE = 0.5  # cells' worth of agreeing print at the fitted pose
-LEAST_GLANCE = 1.5  # and after aligning it
+GLANCES = ((0, 1, 1.2), (0, 1, 2.0), (1, 2, 0))
+TRUST = 0.4
+LEAST_GLANCE = 4.0
 GROUPS_AT_ONCE = 2048  # bounds memory
 
 # A table of votes is a table of pairs with these further columns: the size and turn as x + iy in scene pixels per
@@ -72,7 +73,8 @@ def screen(index: AppearanceIndex, features: Features, pixels: Pixels) -> tuple[
     for first in range(0, len(faces), GROUPS_AT_ONCE):
         some, bounds = np.s_[first : first + GROUPS_AT_ONCE], starts[first : first + GROUPS_AT_ONCE + 1]
         warps[some] = _fit_groups(votes[members[bounds[0] : bounds[-1]]], bounds - bounds[0])
-        agreement[some] = _glance(index, scene.pyramid, faces[some], warps[some])
+        weights = np.add.reduceat(votes[members[bounds[0] : bounds[-1]], WEIGHT], bounds[:-1] - bounds[0])
+        agreement[some] = _glance(index, scene.pyramid, faces[some], warps[some], weights)
     kept = np.flatnonzero(agreement >= LEAST_GLANCE)
     kept = kept[np.lexsort((-agreement[kept], index.faces.entry[faces[kept]]))]
     faces, warps = faces[kept], warps[kept]
@@ -255,11 +257,14 @@ def _fit_groups(votes: Floats, starts: Ints) -> Floats:
 FIT_TOLERANCES = (0.15, 0.07, 0.04)  # face units
 
 
-def _glance(index: AppearanceIndex, pyramid: Pyramid, faces: Ints, warps: Floats) -> Floats:
-    """Align the smallest template, in place, and return how much of it agrees; most false poses fail at once."""
-    agreement = align(index, pyramid, faces, warps, 0, steps=1).agreement
-    hopeful = np.flatnonzero(agreement >= LEAST_FIRST_GLANCE)
-    moved = warps[hopeful]
-    agreement[hopeful] = align(index, pyramid, faces[hopeful], moved, 0, steps=2).agreement
-    warps[hopeful] = moved
-    return agreement * (sizes_if_allowed(index, faces, warps) > 0)
+def _glance(index: AppearanceIndex, pyramid: Pyramid, faces: Ints, warps: Floats, weights: Floats) -> Floats:
+    """Align the small templates, in place, and return agreeing print plus votes. Most false poses fail at once."""
+    promise, hopeful = weights.copy(), np.arange(len(faces))
+    for template, steps, least in GLANCES:
+        moved = warps[hopeful]
+        agreement = align(index, pyramid, faces[hopeful], moved, template, steps).agreement
+        promise[hopeful] = agreement + weights[hopeful]
+        better = agreement > TRUST * weights[hopeful] if template == 0 else np.s_[:]
+        warps[hopeful[better]] = moved[better]
+        hopeful = hopeful[promise[hopeful] >= least]
+    return promise * (sizes_if_allowed(index, faces, warps) > 0)

@@ -15,6 +15,7 @@ FREEDOMS = 12  # shift (2), size, turn, stretch (2), perspective (2), bends (4)
 STRETCH_SIGMA = 0.1
 PERSPECTIVE_SIGMA = 0.12
 BEND_SIGMA = 0.06
+ROLL_BEND = 6.0
 FLAT = 1e-5  # the bend's standard deviation for a fit without bends
 
 # Columns of a table of pairs: the point in face units, where it is seen in the scene, and the inverse of that
@@ -107,6 +108,7 @@ def _start_from_prior(warp: Floats, bend_sigma: float, system: Floats) -> None:
             system[i, j] = 0.0
         # The similarity has no prior; its sigma only damps a step that the pairs leave open.
         sigma = 0.2 if i < 4 else STRETCH_SIGMA if i < 6 else PERSPECTIVE_SIGMA if i < 8 else bend_sigma
+        sigma *= ROLL_BEND if i == 8 else 1.0
         system[i, i] = 1 / (sigma * sigma)
         system[i, FREEDOMS] = -now[i] * system[i, i]
 

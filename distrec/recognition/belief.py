@@ -16,13 +16,13 @@ from distrec.recognition.belief_overlaps import Overlaps, overlaps_of
 SUPPORT = 12.0  # a cell of sharp print that agrees
 AGAINST = 1.0  # one that disagrees; little, as something unknown may lie on it
 OFF_COLOUR = 1.0  # a cell of another colour, plain ones included
-EDGE = 2.0  # a contour point on an edge
+EDGE = 4.0  # a contour point on an edge
 FEATURE = 4.0  # a vote of full weight
 PRIOR = -12.0  # an instance
 
 SWEEPS = 3
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
-SHARED_AREA = 0.55  # and so are two views of a model that share this much of the smaller one
+SHARED_AREA = 0.5  # and so are two views of a model that share this much of the smaller one
 LEAST_LOG_ODDS = -3.0
 
 
