@@ -23,6 +23,7 @@ SURE_COLOUR = 20.0  # grey levels from every shade of the backdrop; light thrown
 SHARP_SHARE = 0.66  # an edge is an object's if it is this sharp, compared with the object's clearest edges
 SHADE_WEIGHT = 0.3  # how much contrast that a shadow could explain counts in deciding which side is the object
 PLATEAU = 0.75  # a pixel this far up the step across an edge lies beyond the edge's middle
+GRAIN_PX = 16  # a faint mark of up to this many pixels is grain in the backdrop
 AS_ODD = 0.95  # allows for noise
 SCHARR_GAIN = 32  # of the filter, on a slope of one
 GENTLE_SLOPE = 0.025  # share of the object's contrast per pixel at which a boundary costs half as much as on the flat
@@ -61,6 +62,8 @@ def evidence_of(image: Floats, backdrop: Backdrop) -> Evidence:
     oddness = unshaded + SHADE_WEIGHT * contrast
     coloured = unshaded > max(SURE_COLOUR, backdrop.tolerance)
     sure = _odder_side(oddness, coloured | (grown(sharp) & (contrast > faintest))) | grown(coloured, -3)
+    marks = pieces_of(sure)
+    sure &= strong | marks.mask_of(marks.areas > GRAIN_PX)
     light = (smooth.sum(axis=2) + 1) / (backdrop.colours.sum(axis=2) + 1)
     plain = contrast <= max(backdrop.tolerance, SURE_BACKDROP * level)
     if sure.any():

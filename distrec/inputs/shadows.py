@@ -27,6 +27,6 @@ def cast_shadow(body: Bools, darkness: Floats, lit: Bools) -> Bools:
         return np.zeros_like(body)
     top, left = np.unravel_index(overlap.argmax(), overlap.shape)
     copy = shifted[top : top + body.shape[0], left : left + body.shape[1]] > 0
-    too_dark = grown(beside & (darkness > EVENNESS * np.percentile(darkness[dark], 85)))
+    too_dark = grown(beside & (darkness > EVENNESS * np.percentile(darkness[dark], 75)))
     patches = pieces_of(beside & (darkness > 0) & ~too_dark & grown(copy, PENUMBRA_PX))
     return patches.mask_of(np.bincount(patches.labels[grown(lit, PENUMBRA_PX)], minlength=len(patches.areas)) > 0)
