@@ -43,7 +43,7 @@ Models = Annotated[
     typer.Argument(metavar="MODELS", help="Folder with one picture per object, or one subfolder of views per object."),
 ]
 Scenes = Annotated[
-    list[str], typer.Argument(metavar="SCENES...", help="Images, folders, patterns, list files or s3:// URLs.")
+    list[str], typer.Argument(metavar="SCENES", help="Images, folders, patterns, list files or s3:// URLs.")
 ]
 Out = Annotated[str, typer.Option("--out", "-o", metavar="RUN", help="New folder or URL, or a run to go on with.")]
 RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="Folder or URL that 'distrec run' wrote.")]

@@ -29,7 +29,7 @@ def submit(
     from distrec.store.folders import open_folder
     from distrec.store.layout import check_usable, claim
 
-    options = _parse_as_run(arguments)
+    options = parse_as_run(arguments)
     file, folder = read_cluster_file(cluster), open_folder(options["out"])
     _check(options)
     check_usable(folder)
@@ -42,7 +42,8 @@ def submit(
     print(f"Queued. Its log is {job.log}; to follow it: distrec status {shlex.quote(options['out'])}", file=sys.stderr)
 
 
-def _parse_as_run(arguments: list[str]) -> dict[str, Any]:
+def parse_as_run(arguments: list[str]) -> dict[str, Any]:
+    """The options that these arguments would give to `run`."""
     parser = typer.Typer(add_completion=False, rich_markup_mode=None)
     parser.command()(run)
     return typer.main.get_command(parser).make_context("distrec run", list(arguments)).params

@@ -54,6 +54,11 @@ def read_cluster_file(path: str) -> ClusterFile:
     processes = values.count("processes") if "processes" in values else worker.cores
     if worker.cores % processes:
         raise values.refusal("processes", f"a number that divides the {worker.cores} cores")
+    if system == "sge" and worker.cores > 1 and not any("-pe" in line.split() for line in worker.directives):
+        raise DistrecError(
+            f"{path}: Grid Engine gives a job one core unless it names a parallel environment; "
+            f"add a line such as '-pe smp {worker.cores}' to directives"
+        )
     where = f"{path}, driver"
     driver = checked_keys(values.get("driver"), _RESOURCE_KEYS, where)
     return ClusterFile(

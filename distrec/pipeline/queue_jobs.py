@@ -108,7 +108,7 @@ def worker_jobs(file: ClusterFile, run_url: str, scheduler_options: dict[str, An
         yield WorkerJobs(file, cluster, started.enter_context(Client(cluster, set_as_default=False)), logs)
 
 
-def _worker_class(file: ClusterFile, logs: Path, http_address: str) -> type:
+def _worker_class(file: ClusterFile, logs: Path, http_address: str) -> Any:
     class WorkerJob(job_class(file.system)):  # type: ignore[misc]
         def __init__(self, scheduler: str, name: str, security: Any, **options: Any) -> None:
             super().__init__(scheduler, name, **options)
