@@ -1,9 +1,12 @@
 """Regions and rings as polygons, for formats that have no masks."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
-from distrec.core.arrays import Floats
+from distrec.core.arrays import Floats, Ints
+from distrec.core.kernels import kernel
 from distrec.results.regions import Region
 
 SMOOTHING_PX = 0.6  # just over the half pixel by which a mask's steps stray from a straight edge
@@ -11,29 +14,8 @@ SMOOTHING_PX = 0.6  # just over the half pixel by which a mask's steps stray fro
 
 def pixel_rings(region: Region) -> list[Floats]:
     """The exact borders of a region, as (K, 2) corners of pixels, wound like the rings of a `Shape`."""
-    # Every run has a top edge that leads right and a bottom edge that leads left, each one pixel long. Down any line
-    # between two columns, the k-th edge that arrives there is continued by the k-th that leaves.
-    x = np.repeat(region.runs[::2] // region.height, 2)
-    y = region.runs - x * region.height
-    is_top = 1 - np.arange(len(x)) % 2
-    from_x, to_x = x + 1 - is_top, x + is_top
-    line, along = 2 * (region.height + 1), 2 * y + is_top
-    successor = np.empty(len(x), np.int64)
-    successor[np.argsort(to_x * line + along, kind="stable")] = np.argsort(from_x * line + along, kind="stable")
-
-    steps = np.stack([to_x, y, to_x, y[successor]], axis=1, dtype=np.float64).reshape(-1, 2, 2)
-    is_step = y != y[successor]
-    rings = []
-    following = successor.tolist()
-    for edge in range(0, len(following), 2):
-        cycle = []
-        while following[edge] >= 0:
-            cycle.append(edge)
-            following[edge], edge = -1, following[edge]
-        if cycle:
-            edges = np.array(cycle)
-            rings.append(steps[edges[is_step[edges]]].reshape(-1, 2))
-    return rings
+    corners, ring_offsets = _trace(region.runs, region.height)
+    return [corners[start:end] for start, end in pairwise(ring_offsets.tolist())]
 
 
 def polygon(region: Region) -> Floats:
@@ -66,3 +48,44 @@ def _joined(rings: list[Floats]) -> Floats:
         parts += [trunk[reached : on_trunk + 1], *detour]
         reached = on_trunk
     return np.concatenate([*parts, trunk[reached:]])
+
+
+@kernel
+def _trace(runs: Ints, height: int) -> tuple[Floats, Ints]:
+    """Link the ends of a region's runs into rings; return their (K, 2) corners and (R + 1,) offsets.
+
+    Edge 2k is the top of run k and leads right; edge 2k + 1 is its bottom and leads left. Down the line between two
+    columns the edges of both come in pairs, of which one arrives at the line and the other leaves it.
+    """
+    edges = len(runs)
+    successor = np.empty(edges, np.int64)
+    left = right = arriving = leaving = 0  # the next edge of the column on each side of the line
+    for k in range(2 * edges):
+        # At equal rows a bottom comes first, so pixels that meet only at a corner stay apart.
+        if right == edges or (left < edges and 2 * (runs[left] + height) - left % 2 <= 2 * runs[right] - right % 2):
+            arriving, leaving = (arriving, left) if left % 2 else (left, leaving)
+            left += 1
+        else:
+            arriving, leaving = (right, leaving) if right % 2 else (arriving, right)
+            right += 1
+        if k % 2:
+            successor[arriving] = leaving
+
+    corners, ring_offsets = np.empty((2 * edges, 2), np.float64), np.empty(edges // 2 + 1, np.int64)
+    count = rings = ring_offsets[0] = 0
+    for first in range(0, edges, 2):
+        edge = first
+        while successor[edge] >= 0:
+            following = successor[edge]
+            successor[edge] = -1
+            column, next_column = runs[edge // 2 * 2] // height, runs[following // 2 * 2] // height
+            x, y, next_y = column + 1 - edge % 2, runs[edge] - column * height, runs[following] - next_column * height
+            if y != next_y:
+                corners[count, 0], corners[count, 1] = x, y
+                corners[count + 1, 0], corners[count + 1, 1] = x, next_y
+                count += 2
+            edge = following
+        if count > ring_offsets[rings]:
+            rings += 1
+            ring_offsets[rings] = count
+    return corners, ring_offsets[: rings + 1]
