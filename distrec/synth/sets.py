@@ -14,6 +14,8 @@ from PIL import Image
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model
 from distrec.inputs.models import load_models
+from distrec.results import rle
+from distrec.results.regions import Region
 from distrec.synth.layout import scale_range
 from distrec.synth.scenes import render_file
 from distrec.synth.sketch import Picture
@@ -113,31 +115,17 @@ def _write_scenes(
 def _annotation(instance: TrueInstance, first_id: int) -> dict[str, Any]:
     outline, pose = instance.shape.rings[0], instance.pose
     corner, extent = outline.min(axis=0), np.ptp(outline, axis=0)
-    return (
-        ({} if instance.layer is None else {"layer": instance.layer})
-        | {
-            "iscrowd": 0,
-            "segmentation": [outline.round(2).ravel().tolist()],
-            "bbox": np.concatenate([corner, extent]).round(2).tolist(),
-            "area": round(instance.shape.area, 1),
-            "visible": round(instance.visible, 3),
-            "ignore": int(instance.ignore),
-            "transform": (pose if pose[2, :2].any() else pose[:2]).round(10).tolist(),
-            "symmetric": instance.symmetric,
-            "occluded_by": [first_id + index for index in instance.occluded_by],
-        }
-        | ({} if instance.layer is None else {"visible_mask": _rle(instance.visible_mask())})
-    )
-
-
-def _rle(mask: Any) -> dict[str, Any]:
-    flat = mask.ravel(order="F")
-    counts = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=False)), flat.size]).tolist()
-    text = []
-    for index, count in enumerate(counts):
-        value, more = count - (counts[index - 2] if index > 2 else 0), True
-        while more:
-            bits, value = value & 31, value >> 5
-            more = value != (-1 if bits & 16 else 0)
-            text.append(chr(48 + bits + 32 * more))
-    return {"size": list(mask.shape), "counts": "".join(text)}
+    annotation = {
+        "iscrowd": 0,
+        "segmentation": [outline.round(2).ravel().tolist()],
+        "bbox": np.concatenate([corner, extent]).round(2).tolist(),
+        "area": round(instance.shape.area, 1),
+        "visible": round(instance.visible, 3),
+        "ignore": int(instance.ignore),
+        "transform": (pose if pose[2, :2].any() else pose[:2]).round(10).tolist(),
+        "symmetric": instance.symmetric,
+        "occluded_by": [first_id + index for index in instance.occluded_by],
+    }
+    if instance.layer is not None:
+        annotation |= {"layer": instance.layer, "visible_mask": rle.encode(Region.from_mask(instance.visible_mask()))}
+    return annotation
