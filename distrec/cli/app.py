@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from distrec.cli.demo import demo
 from distrec.cli.evaluate import evaluate
 from distrec.cli.export import export
 from distrec.cli.report import report
@@ -36,6 +37,7 @@ def _root(
 
 
 # Commands are listed by --help in this order: app.command()(function)
+app.command()(demo)
 app.command()(run)
 app.command(context_settings=PASSES_ARGUMENTS_ON)(submit)
 app.command()(status)
