@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints, Pixels
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import inline_kernel, kernel
 from distrec.recognition.depth_outlines import Outlines
 
 REACH = 8  # units to either side of the outline over which colours are read
@@ -36,7 +36,7 @@ def read_edges(pixels: Pixels, outlines: Outlines) -> Edges:
     return edges
 
 
-@bare_kernel
+@inline_kernel
 def colour_distance(first: Floats, i: int, second: Floats, j: int) -> float:
     """Root mean square difference, in grey levels, between a row of one (K, 3) array and a row of another."""
     red, green, blue = first[i, 0] - second[j, 0], first[i, 1] - second[j, 1], first[i, 2] - second[j, 2]
@@ -89,7 +89,7 @@ def _weigh_steps(
                     outer[first + k, channel] = profiles[mean, 3 * (REACH + FLANK) + channel]
 
 
-@bare_kernel
+@inline_kernel
 def _step(profiles: Floats, row: int, at: int) -> float:
     """Grey levels between the two colours before a place in a profile and the two after it."""
     squares = 0.0

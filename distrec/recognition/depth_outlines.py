@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints, offsets_of
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import inline_kernel, kernel
 from distrec.core.shapes import Shape
 
 UNIT_SIDE_PX = 120.0  # up to the area of this square a unit is one pixel; larger objects are fitted less exactly
@@ -50,7 +50,7 @@ def outlines_of(shapes: Sequence[Shape]) -> Outlines:
     return Outlines(unit, first_ring, first_sample, samples, boxes, first_row, slots, crossings)
 
 
-@bare_kernel
+@inline_kernel
 def contains(outlines: Outlines, shape: int, x: float, y: float) -> bool:
     """Whether a point is in a shape, to half a unit."""
     unit, _, _, _, boxes, first_row, first_crossing, crossings = outlines
