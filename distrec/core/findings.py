@@ -1,9 +1,12 @@
 """What recognition returns and a run stores: a scene's instances, and the catalogue that they refer to."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from distrec.core.arrays import Floats, Ints
+import numpy as np
+
+from distrec.core.arrays import Arrays, Floats, Ints, offsets_of
 from distrec.core.shapes import Shape
 
 OUTLINE_CUE = 1
@@ -23,6 +26,34 @@ class CatalogueEntry:
 
 
 Catalogue = tuple[CatalogueEntry, ...]
+
+
+def catalogue_to_arrays(catalogue: Catalogue) -> tuple[Arrays, list[dict[str, Any]]]:
+    """The stored form: the shapes as arrays, and the rest as JSON values."""
+    rings = [ring for entry in catalogue for ring in entry.shape.rings]
+    arrays = {
+        "points": np.concatenate(rings),
+        "ring_offsets": offsets_of([len(ring) for ring in rings]),
+        "entry_offsets": offsets_of([len(entry.shape.rings) for entry in catalogue]),
+    }
+    entries = [
+        {
+            "model": entry.model,
+            "view": int(entry.view),
+            "symmetry": int(entry.symmetry),
+            "cues": int(entry.cues),
+            "min_score": None if entry.min_score is None else float(entry.min_score),
+        }
+        for entry in catalogue
+    ]
+    return arrays, entries
+
+
+def catalogue_from_arrays(arrays: Arrays, entries: list[dict[str, Any]]) -> Catalogue:
+    """Undo `catalogue_to_arrays`."""
+    rings = [arrays["points"][start:stop] for start, stop in pairwise(arrays["ring_offsets"])]
+    shapes = [Shape(tuple(rings[start:stop])) for start, stop in pairwise(arrays["entry_offsets"])]
+    return tuple(CatalogueEntry(shape=shape, **plain) for shape, plain in zip(shapes, entries, strict=True))
 
 
 class Findings(NamedTuple):

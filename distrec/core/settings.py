@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from distrec.core.errors import DistrecError
 from distrec.core.params import Params, default_params
 
 Cues = Literal["auto", "outline", "appearance"]
+Region = tuple[int, int, int, int]  # x, y, width, height in scene pixels
 
 DEFAULT_MIN_SCORE = 0.5  # scores are probabilities, so this reports what is more likely there than not
 SCORE_FLOOR = 0.05  # instances are stored down to this score; a threshold only filters them
@@ -22,7 +23,7 @@ class Search:
     angle: tuple[float, float] | None = None  # degrees, counter-clockwise from the first to the second; None: any
     mirror: bool = False
     cues: Cues = "auto"
-    region: tuple[int, int, int, int] | None = None  # x, y, width, height in scene pixels; None: everywhere
+    region: Region | None = None  # None: everywhere
     params: Params = field(default_factory=default_params)
 
     def __post_init__(self) -> None:
@@ -34,6 +35,12 @@ class Search:
             raise DistrecError(f"cues must be auto, outline or appearance, not {self.cues!r}")
         if self.region and (min(self.region[:2]) < 0 or min(self.region[2:]) < 1):
             raise DistrecError(f"region must be X,Y,WIDTH,HEIGHT with X, Y >= 0 and a positive size, not {self.region}")
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Search":
+        """Undo `dataclasses.asdict` and a trip through JSON."""
+        ranges: dict[str, Any] = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+        return cls(**values | ranges | {"params": Params.from_json(values["params"])})
 
     @property
     def angle_window(self) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Ints
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, kernel
 from distrec.outline.edges import EdgePoints
 from distrec.outline.planar import dot, norm
 

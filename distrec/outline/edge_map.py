@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Features, Ints, offsets_of
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, kernel
 from distrec.outline.features import PART_PREFIX, part_name
 from distrec.outline.levels import MAX_LEVEL
 from distrec.outline.planar import dot, unit

@@ -18,9 +18,10 @@ class OutlineIndex(NamedTuple):
 
     @classmethod
     def build(cls, sought: list[Sought], angle_window_deg: tuple[float, float]) -> "OutlineIndex":
-        """Index at least one entry."""
+        """Index at least one labelled entry; those come first."""
         traced = [trace_sought(one) for one in sought]
-        labels = make_labels(traced, [one.symmetry for one in sought])
+        symmetries = [one.symmetry for one in sought if one.labelled]
+        labels = make_labels(traced[: len(symmetries)], symmetries)
         return cls(flatten(sought, traced, angle_window_deg), build_tree(labels))
 
     def parts(self, width: int, height: int) -> tuple[str, ...]:

@@ -27,7 +27,7 @@ class Labels(NamedTuple):
 
 
 def make_labels(traced: list[Traced], symmetries: list[int]) -> Labels:
-    """Cut the labels of all templates."""
+    """Cut the labels of the first templates."""
     expected = sum(len(one.contours.points) * (1 / (LABEL_STEP * _lengths(one, LENGTH_STEP))).sum() for one in traced)
     thinning = float(np.clip(np.sqrt(expected / LABEL_BUDGET), 1, MAX_THINNING))
     parts = [_labels_of(template, one, symmetries[template], thinning) for template, one in enumerate(traced)]

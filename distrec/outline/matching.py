@@ -6,7 +6,6 @@ of different instances ignore each other and the field is sparse.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,39 +14,31 @@ from distrec.core.kernels import kernel
 from distrec.core.params import Params
 from distrec.core.relaxation import Field, relax
 from distrec.outline.edge_map import EdgeMap
-from distrec.outline.fit import POSE_SIZE, new_workspace
+from distrec.outline.fit import POSE_SIZE
 from distrec.outline.limits import pose_gap
+from distrec.outline.matches import Matches, join_matches
 from distrec.outline.planar import norm
 from distrec.outline.refine import refine
 from distrec.outline.screen import Shortlist
 from distrec.outline.templates import Templates
 
 SAME_LABEL = 0.05**2  # a label whose pose is this near to an instance's belongs to it (see `pose_gap`)
-SAME_INSTANCE = 0.025**2  # two fits this near are one
 ROUNDS = 2  # labels that no instance accounts for are matched again
-
-
-class Matches(NamedTuple):
-    """N instances that Stage 1 proposes."""
-
-    template: Ints  # (N,) int64
-    level: Ints  # (N,) int64
-    pose: Array  # (N, POSE_SIZE) complex128, see `fit`
 
 
 def match(edges: EdgeMap, templates: Templates, labels: Shortlist, params: Params) -> Matches:
     """Label the sites of one model's shortlist, and fit a pose to each group of labels that agree."""
-    room = len(labels.site)
-    found = Matches(np.empty(room, np.int64), np.empty(room, np.int64), np.zeros((room, POSE_SIZE), np.complex128))
-    count, work = 0, new_workspace()
+    groups = []
     for _ in range(ROUNDS):
         taken = relax(build_field(labels, templates.symmetry, params))
-        leaders = np.argsort(-labels.share * taken, kind="stable")[: np.count_nonzero(labels.share * taken)]
-        count, left = _fit_groups(edges, templates, labels, leaders, found, count, work)
+        leaders, left = _group(labels, templates.symmetry, np.argsort(-labels.share, kind="stable"), taken)
+        poses = np.zeros((len(leaders), POSE_SIZE), np.complex128)
+        poses[:, 0], poses[:, 1] = labels.centre[leaders], labels.turn[leaders]
+        groups.append(Matches(labels.template[leaders], labels.level[leaders], poses, labels.share[leaders]))
         if not labels.share[left].any():
             break
         labels = Shortlist(*(column[left] for column in labels))
-    return Matches(*(column[:count] for column in found))
+    return refine(edges, templates, join_matches(groups))
 
 
 def build_field(labels: Shortlist, symmetry: Ints, params: Params) -> Field:
@@ -87,29 +78,17 @@ def _pair_gains(labels: Shortlist, symmetry: Ints, by_x: Ints, v20: float, sigma
 
 
 @kernel
-def _fit_groups(
-    edges: EdgeMap, templates: Templates, labels: Shortlist, leaders: Ints, found: Matches, count: int, work: Floats
-) -> tuple[int, Array]:
-    """Fit an instance from each leader that none accounts for yet. Returns their number, and the labels left over."""
-    left, spare = np.empty(len(labels.site), np.bool_), np.empty(POSE_SIZE, np.complex128)
+def _group(labels: Shortlist, symmetry: Ints, best_first: Ints, taken: Array) -> tuple[Ints, Array]:
+    """Lead a group from each taken and probed label that is in none yet. Returns the leaders, and the labels in none."""
+    left, leaders, count = np.empty(len(taken), np.bool_), np.empty(len(taken), np.int64), 0
     for label in range(len(left)):
         left[label] = True
-    for leader in leaders:
-        if not left[leader]:
-            continue
-        template, level, pose = labels.template[leader], labels.level[leader], found.pose[count]
-        symmetry = templates.symmetry[template]
-        pose[0], pose[1], pose[2], pose[3], pose[4] = labels.centre[leader], labels.turn[leader], 0, 0, 0
-        is_new = refine(edges, templates, template, level, pose, spare, work)
-        left[leader] = False
-        for label in range(len(left)):
-            if left[label] and labels.template[label] == template and labels.level[label] == level:
-                left[label] = (
-                    pose_gap(pose[0], pose[1], labels.centre[label], labels.turn[label], symmetry) > SAME_LABEL
-                )
-        for k in range(count):
-            if found.template[k] == template and found.level[k] == level:
-                is_new &= pose_gap(pose[0], pose[1], found.pose[k, 0], found.pose[k, 1], symmetry) > SAME_INSTANCE
-        found.template[count], found.level[count] = template, level
-        count += is_new
-    return count, left
+    for leader in best_first:
+        if left[leader] and taken[leader] and labels.share[leader] > 0:
+            leaders[count], count = leader, count + 1
+            template, centre, turn = labels.template[leader], labels.centre[leader], labels.turn[leader]
+            for label in range(len(left)):
+                if left[label] and labels.template[label] == template and labels.level[label] == labels.level[leader]:
+                    gap = pose_gap(centre, turn, labels.centre[label], labels.turn[label], symmetry[template])
+                    left[label] = gap > SAME_LABEL
+    return leaders[:count], left

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from distrec.core.arrays import Array, Floats
-from distrec.core.kernels import bare_kernel
+from distrec.core.arrays import Array, Floats, Ints
+from distrec.core.kernels import inline_kernel, kernel
 from distrec.outline.edge_map import EdgeMap
-from distrec.outline.fit import GROWN, POSE_SIZE, PROJECTIVE, fit_step
-from distrec.outline.limits import is_allowed, reduced
+from distrec.outline.fit import GROWN, POSE_SIZE, PROJECTIVE, fit_step, from_matrices, new_workspace
+from distrec.outline.limits import is_allowed, pose_gap, reduced
+from distrec.outline.matches import Matches
 from distrec.outline.planar import norm
 from distrec.outline.templates import Templates
 
@@ -17,13 +18,59 @@ TILTED_POINTS = 100
 TILT_WORTH = 0.1  # share of the outline that a perspective view must find in addition
 TILT_FROM = 0.3  # below this share there is too little outline to tell a tilt from a wrong model
 MAX_SQUEEZE, MAX_TAPER = 0.15, 0.25  # |b / a| and |c|: a view from about 40 degrees off the vertical
+SAME_INSTANCE = 0.04**2  # two fits this near are one (see `pose_gap`)
+FINER_WORTH = 0.1  # share that a fit on the next coarser level must find in addition, to be preferred
 
 
-@bare_kernel
-def refine(
+def refine(edges: EdgeMap, templates: Templates, matches: Matches) -> Matches:
+    """Refine the matches in place, and return those that are allowed and distinct."""
+    _refine_all(edges, templates, matches, new_workspace())
+    best_first = np.argsort(FINER_WORTH * matches.level - matches.share, kind="stable")
+    return matches.take(distinct(matches, templates.symmetry, best_first[matches.share[best_first] > 0]))
+
+
+def adopt(edges: EdgeMap, templates: Templates, entries: Ints, poses: Floats) -> tuple[Matches, Ints]:
+    """Make refined matches of (N, 3, 3) picture poses found otherwise. Also returns which pose each came from."""
+    flipped = np.linalg.det(poses / poses[:, 2:, 2:]) < 0
+    source, template = np.nonzero(
+        (entries[:, None] == templates.entry) & (flipped[:, None] == (templates.from_picture[:, 0, 0] < 0))
+    )
+    pose = from_matrices(poses[source] @ np.linalg.inv(templates.from_picture[template]))
+    levels = np.flatnonzero(edges.layout[:, 1])
+    outgrown = (abs(pose[:, 1:2]) > templates.served[template][:, levels[:-1], 1]).cumprod(axis=1).sum(axis=1)
+    matches = Matches(template.copy(), levels[outgrown], pose, np.zeros(len(pose)))
+    _refine_all(edges, templates, matches, new_workspace())
+    return matches, source
+
+
+@kernel
+def distinct(matches: Matches, symmetry: Ints, best_first: Ints) -> Array:
+    """Mark those of the listed matches that repeat no better one."""
+    kept = np.zeros(len(matches.template), np.bool_)
+    for rank in range(len(best_first)):
+        one = best_first[rank]
+        template, pose, kept[one] = matches.template[one], matches.pose[one], True
+        for other in best_first[:rank]:
+            if kept[other] and matches.template[other] == template:
+                gap = pose_gap(pose[0], pose[1], matches.pose[other, 0], matches.pose[other, 1], symmetry[template])
+                kept[one] &= gap > SAME_INSTANCE
+    return kept
+
+
+@kernel
+def _refine_all(edges: EdgeMap, templates: Templates, matches: Matches, work: Floats) -> None:
+    spare = np.empty(POSE_SIZE, np.complex128)
+    for k in range(len(matches.share)):
+        matches.share[k] = _refine(
+            edges, templates, matches.template[k], matches.level[k], matches.pose[k], spare, work
+        )
+
+
+@inline_kernel
+def _refine(
     edges: EdgeMap, templates: Templates, template: int, level: int, pose: Array, spare: Array, work: Floats
-) -> bool:
-    """Refine `pose` in place, and turn it to its canonical angle. False if the search does not allow the result."""
+) -> float:
+    """Refine `pose` in place, and turn it to its canonical angle. Returns its share; 0 if it is not allowed."""
     points, everywhere = templates.offsets[template + 1] - templates.offsets[template], (0j, 0.0, np.inf)
     rigid = tilted = 0.0
     for reach in RIGID_REACHES_PX:
@@ -38,10 +85,11 @@ def refine(
                 edges, templates, template, level, spare, everywhere, stride, (reach, 0.0), freedom, work
             )[1]
         if tilted > rigid + TILT_WORTH and norm(spare[2]) < MAX_SQUEEZE * norm(spare[1]) and norm(spare[3]) < MAX_TAPER:
+            rigid = tilted
             for k in range(POSE_SIZE):
                 pose[k] = spare[k]
     angle = np.arctan2(pose[1].imag, pose[1].real) - templates.angles[0]
     spin = reduced(angle, templates.symmetry[template]) - angle
     turn = complex(np.cos(spin), np.sin(spin))
     pose[1], pose[2], pose[3] = pose[1] * turn, pose[2] * turn.conjugate(), pose[3] * turn.conjugate()
-    return is_allowed(templates, template, pose[1])
+    return rigid * is_allowed(templates, template, pose[1])

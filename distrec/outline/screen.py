@@ -4,16 +4,14 @@ Long sites go first. Sites on edges that a pose already explains well are passed
 scene is not yet understood.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
-from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, along, atoms_of
+from distrec.core.kernels import inline_kernel, kernel
+from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, along
 from distrec.outline.fit import POSE_SIZE, new_workspace
-from distrec.outline.planar import norm
 from distrec.outline.probe import claim, probe
 from distrec.outline.sites import SITE_LENGTHS_PX, Segments
 from distrec.outline.templates import Templates

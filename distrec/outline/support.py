@@ -8,7 +8,7 @@ from distrec.core.arrays import Array, Floats, Ints, offsets_of
 from distrec.core.kernels import kernel
 from distrec.outline.edge_map import EdgeMap, nearest_edge
 from distrec.outline.fit import place, residual
-from distrec.outline.matching import Matches
+from distrec.outline.matches import Matches
 from distrec.outline.templates import Templates
 
 SPACING_PX = 2.6  # between points, in the level's pixels; rounding keeps it under an atom

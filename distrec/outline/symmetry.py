@@ -4,6 +4,7 @@ import numpy as np
 
 from distrec.core.arrays import Array, Floats
 from distrec.core.kernels import kernel
+from distrec.core.poses import apply, similarity
 from distrec.core.shapes import Shape
 from distrec.outline.contours import Contours, trace
 from distrec.outline.planar import dot
@@ -13,6 +14,7 @@ PICTURE_ERROR_PX = 0.8  # how far a model's picture can put its outline off
 TOLERANCE_PX = (0.8, 2.4)  # limits of that at TRACE_PX: less cannot be seen, more is a real difference
 MAX_ORDER = 128
 SEARCHED_TURNS = 720  # half a step moves the outline by a fifth of a pixel
+FITTING_SPAN = 0.1  # radians: turns this near each other are one fit, within the tolerance
 
 _ORDERS = np.arange(MAX_ORDER, 1, -1)
 _ALL_TURNS = np.arange(SEARCHED_TURNS) * (2 * np.pi / SEARCHED_TURNS)
@@ -28,13 +30,21 @@ def rotation_order(shape: Shape) -> int:
     return 1
 
 
-def same_outline(first: Shape, second: Shape, mirrored: bool = False) -> bool:
-    """Whether a turn and a change of size, after a flip if `mirrored`, make `first` into `second`."""
+def overlay_pose(first: Shape, second: Shape, mirrored: bool = False) -> Floats | None:
+    """The similarity, with the least turn, that makes `first` into `second`; None if there is none."""
     tolerance = max(_tolerance(first), _tolerance(second))
-    size = TRACE_PX * (second.area / first.area) ** 0.5 * first.diameter / second.diameter  # equal areas
-    one, other = trace(first, size, mirrored), trace(second, TRACE_PX)
-    turns = _ALL_TURNS[_overlay(one, other, _ALL_TURNS, tolerance)]
-    return bool(_overlay(other, one, -turns, tolerance).any())
+    scale = (second.area / first.area) ** 0.5
+    one, other = trace(first, TRACE_PX * scale * first.diameter / second.diameter, mirrored), trace(second, TRACE_PX)
+    fits = _overlay(one, other, _ALL_TURNS, tolerance)
+    fits[fits] = _overlay(other, one, -_ALL_TURNS[fits], tolerance)
+    if not fits.any():
+        return None
+    rotors = np.exp(1j * _ALL_TURNS[fits])
+    least = rotors[rotors.real.argmax()]
+    turn = 0.0 if fits.all() else np.angle(rotors[abs(rotors - least) < FITTING_SPAN].sum())
+    pose = similarity(-np.degrees(turn), scale, mirrored=mirrored)
+    pose[:2, 2] = second.centroid - apply(pose, first.centroid)
+    return pose
 
 
 def _tolerance(shape: Shape) -> float:

@@ -27,6 +27,7 @@ class Sought:
     symmetry: int
     scale: tuple[float, float] | None
     mirrored: bool = False
+    labelled: bool = True  # else no site is looked up as this; the template serves poses found otherwise
 
 
 class Templates(NamedTuple):
@@ -43,6 +44,7 @@ class Templates(NamedTuple):
     masks: Array  # (T, MASK_CELLS, MASK_CELLS) uint8 1 around the outline, 2 further in
     mask_boxes: Floats  # (T, 3) float64 x, y of a mask's corner, and its cells per diameter
     entry: Ints  # (T,) int64 index into the catalogue
+    labelled: Array  # (T,) bool see `Sought`
     from_picture: Floats  # (T, 3, 3) float64 model picture to template frame
 
 
@@ -89,6 +91,7 @@ def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[
         masks=np.array(masks),
         mask_boxes=np.array(boxes),
         entry=np.array([one.entry for one in sought], np.int64),
+        labelled=np.array([one.labelled for one in sought]),
         from_picture=np.array([_from_picture(one) for one in sought]),
     )
 

@@ -7,7 +7,7 @@ from functools import cache
 from distrec.core.cache import cache_folder
 from distrec.core.digests import build_name, digest_of
 from distrec.core.kernels import cpu_type
-from distrec.recognition.matcher import warm_up
+from distrec.recognition.warm_up import warm_up
 from distrec.store.locks import locked
 
 log = logging.getLogger(__name__)

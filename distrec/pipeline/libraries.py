@@ -105,7 +105,8 @@ def _index(models: Sequence[Model], search: Search) -> tuple[Matcher, list[str]]
     ensure_compiled()
     if len(models) >= MANY_MODELS:
         log.info("Indexing %s models.", f"{len(models):,}")
-    return Matcher.build(models, search), describe(models, search)[1]
+    description = describe(models, search)
+    return Matcher.build(models, search, description), description.warnings
 
 
 def _remember(name: str, matcher: Matcher) -> None:

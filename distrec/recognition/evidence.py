@@ -1,6 +1,7 @@
 """What speaks for and against an outline instance once every edge has one owner: the inputs of its score."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.kernels import bare_kernel, kernel
 from distrec.outline.edge_map import EdgeMap, along, nearest_edge
 from distrec.outline.fit import to_matrices
-from distrec.outline.matching import Matches
+from distrec.outline.matches import Matches
 from distrec.outline.planar import dot, norm
 from distrec.outline.support import Support
 from distrec.outline.templates import MASK_CELLS, Templates
@@ -49,6 +50,13 @@ SMOOTH = 0.8  # least cosine of the turn that it takes meanwhile; an occluder's 
 GAP_POINTS = 3  # fewer points without an edge do not end a stretch
 
 
+class Evidence(NamedTuple):
+    """Of N instances."""
+
+    measures: Floats  # (N, len(MEASURES))
+    colours: Floats  # (N, 3) mean RGB just inside the owned outline
+
+
 def gather_evidence(
     pixels: Pixels,
     edges: EdgeMap,
@@ -57,8 +65,8 @@ def gather_evidence(
     support: Support,
     ownership: Ownership,
     chosen: Ints,
-) -> Floats:
-    """Return the (len(chosen), len(MEASURES)) measures of the chosen instances, which are also the only occluders."""
+) -> Evidence:
+    """Measure the chosen instances, which are also the only occluders."""
     to_template = np.linalg.inv(to_matrices(matches.pose))
     solidity = np.interp(ownership.share, OCCLUDER_SHARES, (0.0, 1.0))
     bounds = np.stack(
@@ -77,9 +85,8 @@ def gather_evidence(
     least, most = templates.allowed[matches.template[chosen]].T
     sizes = np.log(np.minimum(most, max(pixels.shape)) / least).clip(0) + 0.2
     freedom = np.stack([matches.pose[chosen, 2] != 0, np.log(len(templates.entry) * sizes)], axis=1)
-    return np.hstack(
-        [along_edges, freedom, measure_shading(pixels, matches.level, support, ownership.fate, hidden, chosen)]
-    )
+    shading, colours = measure_shading(pixels, matches.level, support, ownership.fate, hidden, chosen)
+    return Evidence(np.hstack([along_edges, freedom, shading]), colours)
 
 
 @kernel

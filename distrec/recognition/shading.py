@@ -27,9 +27,9 @@ FAINT_STEP = 2.5  # grey levels, beyond twice the change beside the outline
 @kernel
 def measure_shading(
     pixels: Pixels, levels: Ints, support: Support, fate: Array, hidden: Floats, chosen: Ints
-) -> Floats:
-    """Return the (len(chosen), len(SHADING)) measures."""
-    rows = np.zeros((len(chosen), 5))
+) -> tuple[Floats, Floats]:
+    """Return the (len(chosen), len(SHADING)) measures, and the (len(chosen), 3) colours inside the outlines."""
+    rows, colours = np.zeros((len(chosen), 5)), np.zeros((len(chosen), 3))
     for rank in range(len(chosen)):
         instance, row = chosen[rank], rows[rank]
         start, end = support.offsets[instance], support.offsets[instance + 1]
@@ -45,6 +45,8 @@ def measure_shading(
             contrast += _distance(sides[sample, 0], sides[sample, 1]) / count
             for k in range(6):
                 means[k // 3, k % 3] += sides[sample, k // 3, k % 3] / count
+        for channel in range(3):
+            colours[rank, channel] = means[0, channel]
         for which in range(2):
             change = 0.0
             for sample in range(count):
@@ -53,7 +55,7 @@ def measure_shading(
         _read_gaps(
             pixels, support, fate, hidden, start, end, side, sides[:count], means[0], contrast, np.zeros((4, 3)), row
         )
-    return rows
+    return rows, colours
 
 
 @bare_kernel
