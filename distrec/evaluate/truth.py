@@ -113,26 +113,26 @@ def read_truth(path: str | os.PathLike[str]) -> Truth:
     for number, entry in enumerate(document["images"]):
         with _reading(f"{path}: images[{number}]"):
             size = (int(entry["width"]), int(entry["height"])) if entry.get("width") and entry.get("height") else None
-            image = LabelledImage(entry["id"], entry["file_name"], size)
-            if str(image.id) in images or _path(image.name) in names:
+            image = LabelledImage(entry["id"], _name(entry, "file_name"), size)
+            if _id(image.id) in images or _path(image.name) in names:
                 raise ValueError(f"an earlier image has its id {image.id} or its name {image.name}")
-            images[str(image.id)] = image
+            images[_id(image.id)] = image
             names.add(_path(image.name))
 
     models, category_ids = {}, {}
     for number, entry in enumerate(document["categories"]):
         with _reading(f"{path}: categories[{number}]"):
-            if str(entry["id"]) in models:
+            if _id(entry["id"]) in models:
                 raise ValueError(f"an earlier category has its id {entry['id']}")
-            models[str(entry["id"])] = plain_name(str(entry["name"]))
-            category_ids[models[str(entry["id"])]] = entry["id"]
+            name = models[_id(entry["id"])] = _name(entry, "name")
+            category_ids[name] = entry["id"]
 
     for number, entry in enumerate(document["annotations"]):
         with _reading(f"{path}: annotations[{number}]"):
             for key, known in (("image_id", images), ("category_id", models)):
-                if str(entry[key]) not in known:
+                if _id(entry[key]) not in known:
                     raise ValueError(f"its {key} {entry[key]!r} is not in the file")
-            images[str(entry["image_id"])].labels.append(_label(entry, models[str(entry["category_id"])]))
+            images[_id(entry["image_id"])].labels.append(_label(entry, models[_id(entry["category_id"])]))
 
     with _reading(f"{path}: info"):
         info = document.get("info") or {}
@@ -181,6 +181,18 @@ def _rule(info: dict[str, Any], labels: list[Label]) -> Rule:
         extent = Extent.visible
     boxes = bool(int(info.get("boxes_only") or 0)) or any(label.segmentation is None for label in labels)
     return Rule(extent, boxes, float(info.get("iou") or DEFAULT_IOU))
+
+
+def _id(value: Any) -> str:
+    """One spelling for 7, 7.0 and "7": a file that has been through a data frame or a spreadsheet mixes them."""
+    return str(value).removesuffix(".0")
+
+
+def _name(entry: dict[str, Any], key: str) -> str:
+    name = "" if entry[key] is None else plain_name(str(entry[key]))
+    if not name:
+        raise ValueError(f"its {key} is empty")
+    return name
 
 
 def _numbers(values: Any, shape: tuple[int, ...], key: str) -> Floats:

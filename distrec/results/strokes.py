@@ -20,8 +20,8 @@ class Stroke(NamedTuple):
 
 
 def strokes(instance: Instance, step_px: float) -> list[Stroke]:
-    """Walk each ring in steps of about `step_px`, and cut it wherever it passes under something or comes out."""
-    found = []
+    """Walk each ring in steps of about `step_px`, and cut it wherever it passes out of sight or comes back."""
+    found, whole = [], instance.whole_region
     for ring in instance.shape.rings:
         closed = np.append(ring[:, 0] + 1j * ring[:, 1], complex(*ring[0]))
         along = np.append(0.0, np.abs(np.diff(closed)).cumsum())
@@ -30,7 +30,9 @@ def strokes(instance: Instance, step_px: float) -> list[Stroke]:
         heading = np.diff(walked)
         inset = walked[:-1] + heading / 2 + 1j * INSET_PX * np.exp(1j * np.angle(heading))
         probes, points = inset.view(np.float64).reshape(-1, 2), walked.view(np.float64).reshape(-1, 2)
-        hidden = instance.whole_region.contains(probes) & ~instance.visible_region.contains(probes)
+        hidden = whole.contains(probes) & ~instance.visible_region.contains(probes)
+        if instance.cut_by_frame:
+            hidden |= ((probes < 0) | (probes >= (whole.width, whole.height))).any(axis=1)
         cuts = [0, *(np.flatnonzero(np.diff(hidden)) + 1).tolist(), steps]
         found += [Stroke(points[start : end + 1], bool(hidden[start])) for start, end in pairwise(cuts)]
     return found

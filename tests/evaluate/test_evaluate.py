@@ -152,7 +152,19 @@ def test_a_bad_annotation_is_named(tmp_path, change, message):
         read_truth(truth_file(tmp_path, [whole_outlines()[0] | change]))
 
 
-@pytest.mark.parametrize(("text", "message"), [("", "not valid JSON"), ("[]", "not a COCO data set")])
+def test_ids_may_be_floats_or_text(tmp_path):
+    annotations = [label(10.0, circle(50, 50, 9), image_id="1"), label("20", circle(50, 50, 9), image_id=1.0)]
+    assert [each.model for each in read_truth(truth_file(tmp_path, annotations)).labels("a.png")] == ["plate", "washer"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not valid JSON"),
+        ("[]", "not a COCO data set"),
+        ('{"images": [], "annotations": [], "categories": [{"id": 1, "name": null}]}', "its name is empty"),
+    ],
+)
 def test_a_file_that_is_not_coco_is_named(tmp_path, text, message):
     (tmp_path / "truth.json").write_text(text)
     with pytest.raises(DistrecError, match=message):

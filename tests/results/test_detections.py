@@ -89,6 +89,11 @@ def test_only_the_outline_under_the_bar_is_hidden():
     )
 
 
+def test_outline_beyond_the_frame_is_hidden():
+    (hidden,) = [stroke.points for stroke in strokes(Detections(pile(), CATALOGUE)[2], 1.0) if stroke.hidden]
+    assert hidden[[0, -1]] == pytest.approx(np.array([[200, 100], [200, 140]]))
+
+
 def test_drawing_is_solid_where_visible_and_dashed_where_hidden():
     findings = findings_of([(PLATE, at(20, 10.5, scale=2), 0.9)], covers=[(0, rectangle(0, 80, 200, 70))])
     picture = Detections(findings, CATALOGUE).draw(GREY).astype(int)
