@@ -28,6 +28,8 @@ class Backdrop(NamedTuple):
 
 def distance(difference: Floats) -> Floats:
     """Root mean square over the last axis, so that grey and colour pictures share one unit."""
+    if difference.shape[-1] == 1:
+        return np.abs(difference[..., 0])
     return np.sqrt(np.einsum("...c,...c->...", difference, difference) / np.float32(difference.shape[-1]))
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from distrec.core.arrays import Bools, Floats, Pixels
 from distrec.inputs import photographs
 from distrec.inputs.backdrop import Tone, distance, fit_backdrop, stronger_part
-from distrec.inputs.pieces import Pieces, border_of, grown, is_cropped_to, pieces_of, tidied
+from distrec.inputs.pieces import Pieces, border_of, grown, is_cropped_to, is_one_blob, pieces_of, tidied
 
 FLAT_TOLERANCE = 0.04  # share of the gap between two tones within which a pixel is one of them
+TONE_SAMPLES = 500  # pixels from which a flat tone is read
 STRAY_SHARE = 0.002  # share of a two-tone picture that may be neither, away from its edges
 BLANK_LEVELS = 8.0  # a picture is blank if, with its noise blurred away, nothing is this far from the backdrop
 BLANK_SIGMA_PX = 2.0
@@ -50,8 +51,9 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     image = pixels.astype(np.float32)
     cover = two_tone_coverage(image, tone)
     if cover is not None:
-        marks = pieces_of(cover > 0.5)
-        return None if tone is None and _is_lettered(marks, LETTER_SHARE) else tidied(cover)
+        if is_one_blob(cover > 0.5):
+            return cover
+        return None if tone is None and _is_lettered(pieces_of(cover > 0.5), LETTER_SHARE) else tidied(cover)
     backdrop = fit_backdrop(image, tone)
     if np.abs(cv2.GaussianBlur(image - backdrop.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
         raise Blank("nothing stands out from the background")
@@ -97,7 +99,7 @@ def two_tone_coverage(image: Floats, tone: Tone | None) -> Floats | None:
     gap = far_tone - near_tone
     cover = np.einsum("...c,c->...", image - near_tone, gap / max(gap @ gap, 1e-6)).clip(0, 1)
     far = cover > 0.5
-    off_tone = distance(image - np.where(far[..., None], far_tone, near_tone)) > FLAT_TOLERANCE * distance(gap)
+    off_tone = distance(image - near_tone - far[..., None] * gap) > FLAT_TOLERANCE * distance(gap)
     if np.count_nonzero(off_tone & (grown(far, -2) | ~grown(far, 2))) > STRAY_SHARE * far.size or not far.any():
         return None
     far_is_light = gap.sum() > 0
@@ -111,8 +113,10 @@ def two_tone_coverage(image: Floats, tone: Tone | None) -> Floats | None:
 
 
 def _usual_colour(image: Floats, part: Bools) -> Floats:
-    colours = image[part]
-    return np.median(colours[:: 1 + len(colours) // 500], axis=0)
+    """The median of each channel, over a sample of the part."""
+    places = np.flatnonzero(part)
+    colours = image.reshape(part.size, -1)[places[:: 1 + len(places) // TONE_SAMPLES]]
+    return np.sort(colours, axis=0)[len(colours) // 2]
 
 
 def _print_reaches_frame(evidence: photographs.Evidence, plain_border: float) -> bool:
