@@ -7,6 +7,7 @@ import typer
 from distrec.cli.demo import demo
 from distrec.cli.evaluate import evaluate
 from distrec.cli.export import export
+from distrec.cli.models import models
 from distrec.cli.report import report
 from distrec.cli.run import run
 from distrec.cli.status import status
@@ -44,4 +45,5 @@ app.command()(status)
 app.command()(export)
 app.command()(report)
 app.command()(evaluate)
+app.command()(models)
 app.command()(synth)

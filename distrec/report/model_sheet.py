@@ -36,7 +36,9 @@ def table_rows(models: Sequence[Model], catalogue: Catalogue) -> list[tuple[str,
         kind = "whole picture" if view.full_frame else "one piece" if pieces == 1 else f"{pieces} pieces"
         width, height = np.ptp(np.concatenate(view.shape.rings), axis=0)
         holes = len(view.shape.rings) - pieces
-        rows.append((name, kind, f"{width:.0f} x {height:.0f}", str(holes), _cues(entry), _symmetry(entry), _own(model)))
+        rows.append(
+            (name, kind, f"{width:.0f} x {height:.0f}", str(holes), _cues(entry), _symmetry(entry), _own(model))
+        )
     return rows
 
 
