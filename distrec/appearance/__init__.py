@@ -18,7 +18,7 @@ For a scene:
 from distrec.appearance.hypotheses import Hypothesis, match, verify
 from distrec.appearance.index import AppearanceIndex
 from distrec.appearance.jets import extract
+from distrec.appearance.screening import PrintScene, Votes, screen
 from distrec.appearance.templates import has_print
-from distrec.appearance.votes import PrintScene, Votes, screen
 
 __all__ = ["AppearanceIndex", "Hypothesis", "PrintScene", "Votes", "extract", "has_print", "match", "screen", "verify"]

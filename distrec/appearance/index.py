@@ -10,7 +10,7 @@ import numpy as np
 from distrec.appearance.faces import CONTOUR_POINTS, Face, face_of, filled_grey, size_of
 from distrec.appearance.jets import JET_SIZE, describe
 from distrec.appearance.ladder import NATIVE_LEVEL, PART_PREFIX, level_of, zoom_of
-from distrec.appearance.templates import CELL_AREA, TEMPLATE_SIZES_PX, Cells, cells_of
+from distrec.appearance.templates import CELL_AREA, TEMPLATE_SIZES_PX, Cells, template_of
 from distrec.appearance.vocabulary import Vocabulary, build_vocabulary
 from distrec.core.arrays import Array, Arrays, Floats, Ints, nest, offsets_of, unnest
 from distrec.core.models import View
@@ -38,6 +38,8 @@ class Faces(NamedTuple):
     sizes: Floats  # (F, 2) least and greatest size in a scene, in pixels per face unit; inf without a scale range
     contour: Floats  # (F, CONTOUR_POINTS, 4) see `Face`
     cell_starts: Ints  # (F * T + 1,) int64: where each face's T templates start among the cells
+    from_grid: Floats  # (F, T, 3, 3) see `Template`
+    rims: Ints  # (F, T, CONTOUR_POINTS) int16, likewise
 
 
 class Sources(NamedTuple):
@@ -66,14 +68,17 @@ class AppearanceIndex:
         sizes = np.reshape([_size_range(views[entry], scales[entry]) for entry, _ in listed], (-1, 2))
         finest_zoom = zoom_of(_finest_level(sizes, 0))
         matrices, contours = np.empty((len(listed), 3, 3)), np.empty((len(listed), CONTOUR_POINTS, 4))
-        templates = [
-            Cells(np.zeros((0, 4, CELL_AREA), np.int8), np.zeros((0, 12), np.float32), np.zeros((0, 2), np.int32))
-        ]
+        grids = np.empty((len(listed), len(TEMPLATE_SIZES_PX), 3, 3))
+        rims = np.empty((len(listed), len(TEMPLATE_SIZES_PX), CONTOUR_POINTS), np.int16)
+        cells = [_NO_CELLS]
         frames, jets = [np.zeros((0, 4), np.float32)], [np.zeros((0, JET_SIZE), np.int8)]
         for number, (entry, mirrored) in enumerate(listed):
             face = face_of(views[entry], mirrored)
             matrices[number], contours[number] = face.from_picture, face.contour
-            templates += [cells_of(face, size) for size in TEMPLATE_SIZES_PX]
+            its_cells, grids[number], rims[number] = zip(
+                *(template_of(face, size) for size in TEMPLATE_SIZES_PX.tolist()), strict=True
+            )
+            cells += its_cells
             face_frames, face_jets = _jets_of(face, sizes[number, 1] * finest_zoom)
             frames.append(face_frames)
             jets.append(face_jets)
@@ -82,8 +87,8 @@ class AppearanceIndex:
         entries = np.array([entry for entry, _ in listed], np.int64)
         middle, reach = search.angle_window
         return cls(
-            Faces(entries, matrices, sizes, contours, offsets_of([len(cells.facts) for cells in templates[1:]])),
-            Cells(*map(np.concatenate, zip(*templates, strict=True))),
+            Faces(entries, matrices, sizes, contours, offsets_of([len(c.facts) for c in cells[1:]]), grids, rims),
+            Cells(*map(np.concatenate, zip(*cells, strict=True))),
             vocabulary,
             Sources(face_of_jet[order], np.concatenate(frames)[order]),
             np.radians([-middle, reach]),
@@ -113,7 +118,7 @@ class AppearanceIndex:
 
     def dense_levels(self, width: int, height: int) -> range:
         """The levels on which templates are compared with a scene."""
-        finest = max(NATIVE_LEVEL, level_of(TEMPLATE_SIZES_PX[-1] / self.faces.sizes[:, 0].min(initial=1e6)))
+        finest = max(NATIVE_LEVEL, _finest_level(self.faces.sizes, width * height))
         return range(finest, max(finest, level_of(TEMPLATE_SIZES_PX[0] / self._largest_size(width, height))) + 1)
 
     def _largest_size(self, width: int, height: int) -> float:
@@ -124,12 +129,8 @@ class AppearanceIndex:
         """(F, 2) the sizes between which an instance is accepted."""
         return self.faces.sizes * (1 / SCALE_SLACK, SCALE_SLACK)
 
-    @cached_property
-    def mirrored(self) -> Array:
-        """(F,) whether each face is a mirror image."""
-        return self.faces.from_picture[:, 0, 0] < 0
 
-
+_NO_CELLS = Cells(np.zeros((0, 4, CELL_AREA), np.int8), np.zeros((0, 12), np.float32), np.zeros((0, 2), np.int32))
 _TABLES = {"faces": Faces, "cells": Cells, "vocabulary": Vocabulary, "sources": Sources}
 
 

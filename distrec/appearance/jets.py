@@ -89,18 +89,19 @@ _BLUR = cv2.getGaussianKernel(2 * math.ceil(2.5 * BLUR_PX) + 1, BLUR_PX, cv2.CV_
 
 @kernel
 def _turned_patches(smooth: Floats, width: int, points: Floats, offsets: Floats, patches: Floats) -> None:
-    """Sample the flattened picture at `offsets` around each point, turned to the point's direction."""
-    one, stride = np.uint64(1), np.uint64(width)
+    """Sample the flattened picture at `offsets` around each point, turned to the point's direction.
+
+    The nearest pixel will do, as each filter averages dozens. Addresses come first, in a loop that vectorises.
+    """
+    at = np.empty(offsets.shape[1], np.uint32)
     for point in range(len(points)):
         cos, sin = np.cos(points[point, 2]), np.sin(points[point, 2])
-        for i in range(offsets.shape[1]):
-            x = points[point, 0] + cos * offsets[0, i] - sin * offsets[1, i]
-            y = points[point, 1] + sin * offsets[0, i] + cos * offsets[1, i]
-            left, top = np.floor(x), np.floor(y)
-            at = np.uint64(np.int32(top) * width + np.int32(left))
-            upper = smooth[at] + (x - left) * (smooth[at + one] - smooth[at])
-            lower = smooth[at + stride] + (x - left) * (smooth[at + stride + one] - smooth[at + stride])
-            patches[point, i] = upper + (y - top) * (lower - upper)
+        x, y = points[point, 0] + np.float32(0.5), points[point, 1] + np.float32(0.5)
+        for i in range(len(at)):
+            column = np.int32(x + cos * offsets[0, i] - sin * offsets[1, i])
+            at[i] = np.int32(y + sin * offsets[0, i] + cos * offsets[1, i]) * np.int32(width) + column
+        for i in range(len(at)):
+            patches[point, i] = smooth[at[i]]
 
 
 @kernel

@@ -52,9 +52,9 @@ def _resized(grey: Array, zoom: float) -> Array:
     return cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
 
 
-def softened(grey: Array) -> Array:
+def softened(grey: Array, out: Array | None = None) -> Array:
     """Blur by 0.7 px, as both sides of the dense check are, so that sampling between pixels is faithful."""
-    return cv2.GaussianBlur(grey, (3, 3), 0, borderType=cv2.BORDER_REPLICATE)
+    return cv2.GaussianBlur(grey, (3, 3), 0, dst=out, borderType=cv2.BORDER_REPLICATE)
 
 
 class Pyramid(NamedTuple):
@@ -71,6 +71,6 @@ def pyramid_of(pixels: Pixels, levels: range) -> Pyramid:
     starts = offsets_of([grey.size for grey in greys])
     flat = np.empty(starts[-1], np.uint8)
     for grey, start in zip(greys, starts, strict=False):
-        flat[start : start + grey.size] = softened(grey).ravel()
+        softened(grey, flat[start : start + grey.size].reshape(grey.shape))
     layout = np.array([(start, grey.shape[1], grey.shape[0]) for grey, start in zip(greys, starts, strict=False)])
     return Pyramid(flat, layout, zoom_of(levels[0]))

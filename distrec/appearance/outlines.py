@@ -1,54 +1,79 @@
-"""From aligned print to the pose of the whole outline."""
+"""From aligned print to the pose of the whole outline, for objects that are not quite flat."""
 
 import numpy as np
 
-from distrec.appearance.warps import FACE_X, FACE_Y, FIRM_XX, FIRM_YY, FLAT, SCENE_X, SCENE_Y, WARP_SIZE, refit
+from distrec.appearance.dense import Comparison
+from distrec.appearance.edges import contour_edges
+from distrec.appearance.ladder import Pyramid
+from distrec.appearance.warps import BENDS, FACE_X, FACE_Y, FIRM_XX, FIRM_YY, FLAT, SCENE_X, SCENE_Y, WARP_SIZE, refit
 from distrec.core.arrays import Floats
 from distrec.core.poses import apply
 
-FLAT_MISFIT_PX = 0.15  # of the template; the cells of a flat object miss a homography by less
-ROLLS = np.radians(np.arange(-80, 81, 4))  # the turns of a can about its axis that are tried
-ROLL_FIT = 1.0
+# Lengths are in pixels of the template.
+FIRST_TOLERANCE_PX = 2.5  # the bends of a creased note reach this far
+FLAT_MISFIT_PX = 0.15  # the cells of a flat object miss a homography by less
+TOLERATED_MISFITS = 4.0  # a cell that misses by this many times the usual is taken for an outlier
+ROUND_MISFIT_PX = 0.25  # from here on the object may be a can
+ROUND_BEND = 0.12  # face units; and its print must bend sideways at least this much
+ROLLS = np.radians([roll for roll in range(-72, 73, 4) if abs(roll) > 6])  # the turns about its axis that are tried
+WORST_ROLL = 1.7  # a roll may leave the print this many times as far off as a flat pose, which has more freedoms
 
 
-def flat_warp(warp: Floats, pairs: Floats, size_px: float) -> tuple[Floats, float]:
-    """The warp without bends that best fits a template's cells, and its misfit in pixels of the template.
+def flat_warps(warps: Floats, comparison: Comparison) -> tuple[Floats, Floats]:
+    """The warps without bends that best fit each template's cells, and their misfits in face units.
 
-    The worse it fits, the more it keeps to a similarity: the misses of a bent object are far from independent,
+    The worse one fits, the more it keeps to a similarity: the misses of a bent object are far from independent,
     and a fit that believed them would throw the outline wide.
     """
-    flat, starts, misfit = warp[None].copy(), np.array([0, len(pairs)]), np.empty(1)
-    flat[:, 9:] = 0
-    refit(flat, pairs, starts, 3 / size_px, FLAT, misfit)
-    refit(flat, pairs, starts, 2 / size_px, FLAT, misfit)
-    misfit_px = float(misfit[0] * size_px)
+    size_px, _, starts, pairs, _ = comparison
+    flats, every = warps.copy(), np.arange(len(warps))
+    flats[:, BENDS:] = 0
+    for _ in range(2):
+        _, misfits = refit(flats, pairs, starts, FIRST_TOLERANCE_PX / size_px, FLAT, every)
+    excess = misfits * size_px / FLAT_MISFIT_PX
     doubted = pairs.copy()
-    doubted[:, FIRM_XX : FIRM_YY + 1] /= 1 + (misfit_px / FLAT_MISFIT_PX) ** 4
-    refit(flat, doubted, starts, max(4 * misfit_px, 2 * FLAT_MISFIT_PX) / size_px, FLAT, misfit)
-    return flat[0], misfit_px
+    doubted[:, FIRM_XX : FIRM_YY + 1] /= (1 + excess**4).repeat(starts[1:] - starts[:-1])[:, None]
+    refit(flats, doubted, starts, TOLERATED_MISFITS * FLAT_MISFIT_PX * np.maximum(excess, 0.5) / size_px, FLAT, every)
+    return flats, misfits
 
 
-def rolled_warp(flat: Floats, pairs: Floats, contour: Floats) -> tuple[Floats, float, float] | None:
-    """Where the outline lies if the object is an upright can or bottle, turned about its axis.
+def may_be_round(warps: Floats, misfits_px: Floats) -> Floats:
+    """Whether the print of each aligned template bends as that of a turned can does."""
+    return (misfits_px > ROUND_MISFIT_PX) & (abs(warps[:, BENDS]) > ROUND_BEND)
 
-    Its print then slides sideways and its outline does not. Returns None if a flat object fits the cells better.
+
+def rolled_outline(
+    pyramid: Pyramid, flat: Floats, flat_edges: Floats, pairs: Floats, contour: Floats, size_px: float
+) -> tuple[Floats, Floats]:
+    """The warp of the outline and its edges, if an upright can or bottle fits better; else those given.
+
+    When a can turns about its axis, its print slides sideways and its outline does not.
     """
-    weights = pairs[:, FIRM_XX] + 1e-9
-    weights /= weights.sum()
-    homography, on_face = flat[:9].reshape(3, 3), pairs[:, FACE_X : FACE_Y + 1]
-    centre = weights @ on_face
-    here, below, *if_flat = apply(homography, np.vstack([centre, centre + (0, 0.01), on_face])) @ (1, 1j)
-    turn = (below - here) / 0.01j  # size and turn, as the axis shows them
+    warps, misses = _rolled_warps(flat, pairs, contour)
+    warps, misses = warps[misses < WORST_ROLL], misses[misses < WORST_ROLL]
+    if not len(warps):
+        return flat, flat_edges
+    edges = contour_edges(pyramid, contour[None].repeat(len(warps), axis=0), warps, np.full(len(warps), size_px))
+    merits = edges.sum(axis=1) ** 2 / misses
+    best = merits.argmax()
+    return (warps[best], edges[best]) if merits[best] > flat_edges.sum() ** 2 else (flat, flat_edges)
+
+
+def _rolled_warps(flat: Floats, pairs: Floats, contour: Floats) -> tuple[Floats, Floats]:
+    """For each of ROLLS the outline's warp, and how far off the print then is, over how far it is under `flat`."""
+    pairs = pairs[pairs[:, FIRM_XX] > 0]
+    weights, on_face = pairs[:, FIRM_XX] / pairs[:, FIRM_XX].sum(), pairs[:, FACE_X : FACE_Y + 1]
+    centre, nudge = weights @ on_face, 0.01
+    mapped = apply(flat[:BENDS].reshape(3, 3), np.vstack([centre, centre + np.array([0, nudge]), on_face])) @ (1, 1j)
+    here, turn = mapped[0], (mapped[1] - mapped[0]) / (1j * nudge)  # size and turn, as the axis shows them
     across = ((pairs[:, SCENE_X] + 1j * pairs[:, SCENE_Y] - here) / turn).real
     left, right = contour[:, 0].min(), contour[:, 0].max()
     middle, radius = (left + right) / 2, (right - left) / 2
-    longitude = np.arcsin(np.clip((on_face[:, 0] - middle) / radius, -1, 1))
-    misses = across - radius * np.sin(longitude + ROLLS[:, None])
+    sines = ((on_face[:, 0] - middle) / radius).clip(-1, 1)
+    misses = across - radius * (np.cos(ROLLS)[:, None] * sines + np.sin(ROLLS)[:, None] * np.sqrt(1 - sines**2))
     axes = misses @ weights
-    costs = abs(misses - axes[:, None]) @ weights
-    flat_cost = abs(across - ((np.array(if_flat) - here) / turn).real) @ weights
-    best = costs.argmin()
-    origin = here + turn * (axes[best] - middle - 1j * centre[1])
-    warp = np.zeros(WARP_SIZE)
-    warp[:9] = turn.real, -turn.imag, origin.real, turn.imag, turn.real, origin.imag, 0, 0, 1
-    return warp, costs[best] / flat_cost, np.degrees(ROLLS[best])
+    origins = here + turn * (axes - middle - 1j * centre[1])
+    warps = np.zeros((len(ROLLS), WARP_SIZE))
+    warps[:, :BENDS] = turn.real, -turn.imag, 0, turn.imag, turn.real, 0, 0, 0, 1
+    warps[:, 2], warps[:, 5] = origins.real, origins.imag
+    return warps, (abs(misses - axes[:, None]) @ weights) / (abs(across - ((mapped[2:] - here) / turn).real) @ weights)

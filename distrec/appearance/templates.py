@@ -9,10 +9,13 @@ from distrec.appearance.faces import Face, face_of, filled_grey
 from distrec.appearance.ladder import softened
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.models import View
+from distrec.core.poses import similarity
 
 CELL_PX = 8
 CELL_AREA = CELL_PX**2
-TEMPLATE_SIZES_PX = (36.0, 56.0, 88.0)  # pixels per face unit: for a first glance, for small instances, for the rest
+TEMPLATE_SIZES_PX = np.array([36.0, 56.0, 88.0])  # per face unit: for a first glance, for small instances, for the rest
+ENLARGEMENT = 1.3  # a template may be this much larger than the instance that it is compared with
+PURE_SHARE = 0.97  # of a blurred pixel that must be object; nearer to the outline, a scene shows some background
 SMALLEST_CELL_SHARE = 0.3  # a cell with less of the object in it is left out
 FAINT_CONTRAST = 2.5  # grey levels, standard deviation: print this faint counts half, as noise may drown it
 CORNER_SHARPNESS = 0.04  # 1 / px^2: a cell that pins both directions this firmly counts half
@@ -38,7 +41,20 @@ class Cells(NamedTuple):
     place: Ints  # (C, 2) int32 column and row in the template's grid
 
 
-def cells_of(face: Face, size_px: float) -> Cells:
+class Template(NamedTuple):
+    """A face at one resolution."""
+
+    cells: Cells
+    from_grid: Floats  # (3, 3) the grid, in which a cell is a unit square, to face units
+    rim: Ints  # (CONTOUR_POINTS,) the cell nearest to each point of the contour
+
+
+def template_for(sizes: Floats) -> Ints:
+    """The finest of TEMPLATE_SIZES_PX that suits each instance, given its pixels per face unit."""
+    return TEMPLATE_SIZES_PX[1:].searchsorted(sizes * ENLARGEMENT, side="right")
+
+
+def template_of(face: Face, size_px: float) -> Template:
     """Cut up a face drawn at `size_px` pixels per unit."""
     drawing = face.drawing.resized(size_px)
     grey, share = filled_grey(drawing, CELL_PX)
@@ -55,10 +71,11 @@ def cells_of(face: Face, size_px: float) -> Cells:
             .reshape(rows * columns, -1, CELL_AREA)
         )
 
-    inside = cut(softened(share) > 0.97)  # nearer to the outline, a scene shows some of the background
-    kept = np.flatnonzero(inside.mean(axis=(1, 2)) >= SMALLEST_CELL_SHARE)
-    inside = inside[kept].astype(np.float32)
-    area = inside.sum(axis=2, keepdims=True)
+    inside = cut(softened(share) > PURE_SHARE)
+    areas = inside.sum(axis=(1, 2))
+    kept = np.flatnonzero(areas >= SMALLEST_CELL_SHARE * CELL_AREA)
+    kept = kept if len(kept) else areas.argmax(keepdims=True)  # even a wire has a cell
+    inside, area = inside[kept].astype(np.float32), np.maximum(areas[kept, None, None], 1).astype(np.float32)
     slopes = [cv2.Sobel(grey, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
     planes = cut(cv2.merge([grey, *slopes]))[kept] * inside
     planes -= inside * (planes.sum(axis=2, keepdims=True) / area)
@@ -75,9 +92,12 @@ def cells_of(face: Face, size_px: float) -> Cells:
     padded = cv2.copyMakeBorder(drawing.pixels, CELL_PX, CELL_PX, CELL_PX, CELL_PX, cv2.BORDER_CONSTANT)
     colour = (cut(padded)[kept, :3] * inside / area).sum(axis=2)
     place = np.column_stack([kept % columns, kept // columns]).astype(np.int32)
-    centre = ((place - 0.5) * CELL_PX + (left, top) - drawing.origin) / size_px
+    pitch, corner = CELL_PX / size_px, (np.array([left, top]) - CELL_PX - drawing.origin) / size_px
+    centre = (place + 0.5) * pitch + corner
     facts = np.column_stack([centre, area.ravel() / CELL_AREA, contrast, worth, gain.ravel(), xx, xy, yy, colour])
-    return Cells(np.hstack([inside, np.rint(planes / gain)]).astype(np.int8), facts.astype(np.float32), place)
+    cells = Cells(np.hstack([inside, np.rint(planes / gain)]).astype(np.int8), facts.astype(np.float32), place)
+    rim = ((centre**2).sum(axis=1) - 2 * face.contour[:, :2] @ centre.T).argmin(axis=1)
+    return Template(cells, similarity(0, pitch, *corner), rim)
 
 
 def has_print(view: View) -> bool:
@@ -86,5 +106,6 @@ def has_print(view: View) -> bool:
 
 
 def print_worth(view: View) -> float:
-    facts = cells_of(face_of(view), TEMPLATE_SIZES_PX[-1]).facts
+    """How many cells' worth of sharp, two-dimensional print a view has away from its outline."""
+    facts = template_of(face_of(view), TEMPLATE_SIZES_PX[-1]).cells.facts
     return float(facts[facts[:, SHARE] == 1, WORTH].sum())

@@ -7,16 +7,21 @@ A warp is 13 numbers: a 3x3 homography by rows, and four bends that act before i
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints
-from distrec.core.kernels import kernel, subkernel
+from distrec.core.kernels import inline_kernel, kernel
 
 WARP_SIZE = 13
+BENDS = 9  # where they start
 FREEDOMS = 12  # shift (2), size, turn, stretch (2), perspective (2), bends (4)
 # Standard deviations of the prior, in face units. They keep a fit to a small visible part near a similarity.
 STRETCH_SIGMA = 0.1
 PERSPECTIVE_SIGMA = 0.12
 BEND_SIGMA = 0.06
-ROLL_BEND = 6.0
+ROLL_BEND = 6.0  # times as much for b0, by which the print of an upright can slides sideways
+OPEN_SIGMA = 0.2  # the similarity has no prior; this only damps a step that the pairs leave open
 FLAT = 1e-5  # the bend's standard deviation for a fit without bends
+MOST_STRETCH = 0.4  # (long - short) / (long + short) axis
+MOST_PERSPECTIVE = 0.5  # change of depth from the centre to the outline, as a share
+ANGLE_SLACK = 0.03  # radians: the error of a fitted angle
 
 # Columns of a table of pairs: the point in face units, where it is seen in the scene, and the inverse of that
 # sighting's covariance in face units.
@@ -26,10 +31,10 @@ PAIR_SIZE = 7
 
 def homographies(warps: Floats) -> Floats:
     """(N, 3, 3) from (N, WARP_SIZE)."""
-    return warps[:, :9].reshape(-1, 3, 3)
+    return warps[:, :BENDS].reshape(-1, 3, 3)
 
 
-@subkernel
+@inline_kernel
 def warped(warp: Floats, u: float, v: float) -> tuple[float, float]:
     """Where a point of the face lies in the scene."""
     u, v = u + warp[9] * u * u + warp[10] * v * v, v + warp[11] * u * u + warp[12] * v * v
@@ -37,7 +42,16 @@ def warped(warp: Floats, u: float, v: float) -> tuple[float, float]:
     return (warp[0] * u + warp[1] * v + warp[2]) / depth, (warp[3] * u + warp[4] * v + warp[5]) / depth
 
 
-@subkernel
+@inline_kernel
+def frame_at(warp: Floats, u: float, v: float, du: float, dv: float, zoom: float) -> tuple[float, ...]:
+    """x, y of a point in the zoomed scene, then of the step (du, dv) from it, then of that step turned clockwise."""
+    x, y = warped(warp, u, v)
+    right_x, right_y = warped(warp, u + du, v + dv)
+    down_x, down_y = warped(warp, u - dv, v + du)
+    return x * zoom, y * zoom, (right_x - x) * zoom, (right_y - y) * zoom, (down_x - x) * zoom, (down_y - y) * zoom
+
+
+@inline_kernel
 def linear_part(warp: Floats) -> tuple[float, float, float, float]:
     """The derivative at the origin as a turn and size (x + iy), and the stretch that precedes them (x + iy)."""
     xu, xv = warp[0] - warp[2] * warp[6], warp[1] - warp[2] * warp[7]
@@ -47,18 +61,36 @@ def linear_part(warp: Floats) -> tuple[float, float, float, float]:
     return turn_x, turn_y, (rest_x * turn_x + rest_y * turn_y) / square, (rest_y * turn_x - rest_x * turn_y) / square
 
 
-@kernel
-def refit(warps: Floats, pairs: Floats, starts: Ints, tolerance: float, bend_sigma: float, misfit: Floats) -> None:
-    """Improve each of N warps by one reweighted Gauss-Newton step on its pairs, `starts[n]` .. `starts[n + 1]`.
+def refit(
+    warps: Floats, pairs: Floats, starts: Ints, tolerances: Floats, bend_sigma: float, chosen: Ints
+) -> tuple[Floats, Floats]:
+    """Improve the `chosen` of N warps, in place, by one reweighted Gauss-Newton step on the pairs of each.
 
-    A pair that misses by `tolerance` face units counts a quarter. `misfit` receives each warp's weighted root mean
-    square miss before the step, in face units.
+    Those of warp n are rows `starts[n]` .. `starts[n + 1]`; one that misses by `tolerances[n]` counts a quarter.
+    Returns how far the step moved each warp's pairs, and how far they missed before it: weighted root mean squares
+    in face units, and 0 for the warps not chosen.
     """
+    moved, misfits = np.zeros(len(warps)), np.zeros(len(warps))
+    _refit(warps, pairs, starts, tolerances, bend_sigma, chosen, moved, misfits)
+    return moved, misfits
+
+
+@kernel
+def _refit(
+    warps: Floats,
+    pairs: Floats,
+    starts: Ints,
+    tolerances: Floats,
+    bend_sigma: float,
+    chosen: Ints,
+    moved: Floats,
+    misfits: Floats,
+) -> None:
     system = np.empty((FREEDOMS, FREEDOMS + 1))
     along = np.zeros((2, FREEDOMS + 1))  # how each freedom moves a point along u and v; last, the miss
     along[0, 0] = along[1, 1] = 1.0
-    for n in range(len(warps)):
-        warp = warps[n]
+    for n in chosen:
+        warp, tolerance = warps[n], tolerances[n]
         _start_from_prior(warp, bend_sigma, system)
         squares, total = 0.0, 1e-12
         for pair in range(starts[n], starts[n + 1]):
@@ -83,11 +115,11 @@ def refit(warps: Floats, pairs: Floats, starts: Ints, tolerance: float, bend_sig
                 a, b = weight * (xx * along[0, i] + xy * along[1, i]), weight * (xy * along[0, i] + yy * along[1, i])
                 for j in range(FREEDOMS + 1):
                     system[i, j] += a * along[0, j] + b * along[1, j]
-        misfit[n] = np.sqrt(squares / total)
-        _solve_and_step(system, warp)
+        moved[n], misfits[n] = np.sqrt(_solve(system) / total), np.sqrt(squares / total)
+        _step(warp, system[:, FREEDOMS])
 
 
-@subkernel
+@inline_kernel
 def miss(warp: Floats, u: float, v: float, x: float, y: float) -> tuple[float, float]:
     """How far the scene point (x, y) lies from where the warp puts (u, v), in face units."""
     a, b, c = warp[0] - x * warp[6], warp[1] - x * warp[7], x * warp[8] - warp[2]
@@ -99,31 +131,39 @@ def miss(warp: Floats, u: float, v: float, x: float, y: float) -> tuple[float, f
     )
 
 
-@subkernel
+@inline_kernel
 def _start_from_prior(warp: Floats, bend_sigma: float, system: Floats) -> None:
     _, _, stretch_x, stretch_y = linear_part(warp)
     now = (0.0, 0.0, 0.0, 0.0, stretch_x, stretch_y, warp[6], warp[7], warp[9], warp[10], warp[11], warp[12])
     for i in range(FREEDOMS):
         for j in range(FREEDOMS):
             system[i, j] = 0.0
-        # The similarity has no prior; its sigma only damps a step that the pairs leave open.
-        sigma = 0.2 if i < 4 else STRETCH_SIGMA if i < 6 else PERSPECTIVE_SIGMA if i < 8 else bend_sigma
+        sigma = OPEN_SIGMA if i < 4 else STRETCH_SIGMA if i < 6 else PERSPECTIVE_SIGMA if i < 8 else bend_sigma
         sigma *= ROLL_BEND if i == 8 else 1.0
         system[i, i] = 1 / (sigma * sigma)
         system[i, FREEDOMS] = -now[i] * system[i, i]
 
 
-@subkernel
-def _solve_and_step(system: Floats, warp: Floats) -> None:
-    """Solve the positive definite normal equations by elimination, and compose the warp with the step."""
+@inline_kernel
+def _solve(system: Floats) -> float:
+    """Solve the normal equations by elimination, into their last column. Returns by how much the squares fall."""
+    gain = 0.0
     for i in range(FREEDOMS):
-        for row in range(FREEDOMS):
-            factor = 0.0 if row == i else system[row, i] / system[i, i]
-            for j in range(i, FREEDOMS + 1):
+        gain += system[i, FREEDOMS] * system[i, FREEDOMS] / system[i, i]
+        for row in range(i + 1, FREEDOMS):
+            factor = system[i, row] / system[i, i]
+            for j in range(row, FREEDOMS + 1):
                 system[row, j] -= factor * system[i, j]
-    step = system[:, FREEDOMS]
-    for i in range(FREEDOMS):
-        step[i] /= system[i, i]
+    for i in range(FREEDOMS - 1, -1, -1):
+        for j in range(i + 1, FREEDOMS):
+            system[i, FREEDOMS] -= system[i, j] * system[j, FREEDOMS]
+        system[i, FREEDOMS] /= system[i, i]
+    return gain
+
+
+@inline_kernel
+def _step(warp: Floats, step: Floats) -> None:
+    """Compose a warp with a small step in its freedoms."""
     depth = warp[6] * step[0] + warp[7] * step[1] + warp[8]
     for row in range(0, 9, 3):
         a, b, c = warp[row] / depth, warp[row + 1] / depth, warp[row + 2] / depth
@@ -131,7 +171,7 @@ def _solve_and_step(system: Floats, warp: Floats) -> None:
         warp[row + 1] = a * (step[5] - step[3]) + b * (1 + step[2] - step[4]) + c * step[7]
         warp[row + 2] = a * step[0] + b * step[1] + c
     for i in range(4):
-        warp[9 + i] += step[8 + i]
+        warp[BENDS + i] += step[8 + i]
 
 
 @kernel
@@ -152,13 +192,8 @@ def allowed(warps: Floats, faces: Ints, size_limits: Floats, contours: Floats, w
         verdict[n] = size if good else 0.0
 
 
-@subkernel
+@inline_kernel
 def within(window: Floats, cos: float, sin: float, slack: float) -> bool:
     """Whether a direction lies in the window of angles (middle, reach), widened by `slack` radians."""
     reach = window[1] + slack
     return reach >= np.pi or cos * np.cos(window[0]) + sin * np.sin(window[0]) >= np.cos(reach)
-
-
-MOST_STRETCH = 0.4  # (long - short) / (long + short) axis
-MOST_PERSPECTIVE = 0.5  # change of depth from the centre to the outline, as a share
-ANGLE_SLACK = 0.03  # radians: the error of a fitted angle

@@ -1,29 +1,35 @@
 """Stage 2 of the appearance cue: let hypotheses compete for the scene's evidence, and say how sure each survivor is."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from distrec.appearance import AppearanceIndex, Hypothesis, PrintScene
-from distrec.appearance.evidence import CellEvidence
-from distrec.core.arrays import Array, Bools, Floats, Ints
+from distrec.appearance.evidence import AGAINST, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED
+from distrec.core.arrays import Bools, Floats, Ints
 from distrec.recognition.belief_network import Network, log_odds_given_others, most_probable, network_of, rivals_of
 from distrec.recognition.belief_overlaps import Overlaps, overlaps_of
+from distrec.recognition.belief_score import Signs, log_odds_of, signs_of
 
-# The network's log likelihood ratios, in nats.
-SUPPORT = 12.0  # a cell of sharp print that agrees
-AGAINST = 1.0  # one that disagrees; little, as something unknown may lie on it
-OFF_COLOUR = 1.0  # a cell of another colour, plain ones included
-EDGE = 4.0  # a contour point on an edge
-FEATURE = 4.0  # a vote of full weight
+# The network's log likelihood ratios, in nats for one unit of each column of evidence.
+CELL_WEIGHTS = {
+    SUPPORT: 12.0,  # a cell of sharp print has about this many independent samples
+    AGAINST: -1.0,  # little, as something unknown may lie on the object
+    OFF_COLOUR: -1.0,  # likewise; plain cells count too
+    TINTED: -4.0,  # of two objects that differ only in colour, the one that needs no coloured light wins
+    EDGES: 4.0,
+}
+FEATURE_WEIGHT = 4.0  # a vote of full weight
 PRIOR = -12.0  # an instance
 
 SWEEPS = 3
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
-SHARED_AREA = 0.5  # and so are two views of a model that share this much of the smaller one
-LEAST_LOG_ODDS = -3.0
+SHARED_AREA = 0.1  # and so are two views of a solid that share this much of one, each showing another of its sides,
+EXACT_VIEW = 0.7  # unless the print of both agrees this well, as it does only from the model's own viewpoint
+SCORING_ROUNDS = 3  # each lets the instances believed so far excuse what they hide, so each reaches a layer deeper
+LEAST_LOG_ODDS = -4.0  # lower than any score that is stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +38,8 @@ class Belief:
 
     hypothesis: Hypothesis
     log_odds: float  # that it is real
-    coverage: float  # share of its print that was found
+    coverage: float  # share of its print inside the frame that was found
     contradiction: float  # share that disagrees, of the print that neither the frame nor another instance hides
-    stats: dict
 
     @property
     def pose(self) -> Floats:
@@ -43,7 +48,7 @@ class Belief:
 
     @property
     def fit_error(self) -> float:
-        """Root mean square distance of the print that was found from where the pose puts it, in scene pixels."""
+        """Root mean square distance of the print that was found from a flat object's, in scene pixels."""
         return self.hypothesis.fit_error
 
 
@@ -51,53 +56,55 @@ def infer(
     index: AppearanceIndex,
     scene: PrintScene,
     hypotheses: Sequence[Hypothesis],
-    model_of_entry: Sequence[int] | Mapping[int, int] | Ints,
+    model_of_entry: Sequence[int] | Ints,
     sweeps: int = SWEEPS,
 ) -> list[Belief]:
     """Return one belief for each object, surest first. With no `sweeps` this is the feed-forward answer."""
     if not hypotheses:
         return []
-    overlaps = overlaps_of(hypotheses)
-    cells = CellEvidence(*map(np.concatenate, zip(*(hypothesis.cells for hypothesis in hypotheses), strict=True)))
-    weight = SUPPORT * cells.support - AGAINST * cells.against - OFF_COLOUR * cells.off_colour + EDGE * cells.edges
-    models = np.array([model_of_entry[hypothesis.entry] for hypothesis in hypotheses])
-    network = _network(hypotheses, overlaps, weight, _rivals(hypotheses, models, overlaps, cells))
-    exists = most_probable(network, np.random.default_rng(zlib.crc32(scene.pixels[::16, ::16].tobytes())), sweeps)
-
-    shows = np.ones(len(weight))
-    hidden = exists[overlaps.owner[overlaps.other]] & (weight[overlaps.other] > weight[overlaps.cell])
-    shows[overlaps.cell[hidden]] = 0
-    totals = CellEvidence(*(np.bincount(overlaps.owner, values * shows) for values in cells))
-    beliefs = []
-    for n in np.flatnonzero(exists).tolist():
-        h = hypotheses[n]
-        stats = {k: float(v[n]) for k, v in totals._asdict().items()} | h.extra
-        stats |= dict(
-            all_worth=h.cells.worth.sum(),
-            all_area=h.cells.area.sum(),
-            n=len(h.place),
-            votes=h.feature_weights.sum(),
-            nvotes=len(h.features),
-            all_edges=h.cells.edges.sum(),
-            margin=_margin(network, exists, models, n),
-        )
-        support, worth = totals.support[n], totals.worth[n] + 1e-9
-        log_odds = 3 * np.log((support + 0.5 * stats["votes"] + 0.1) / 5.5)
-        beliefs.append(
-            Belief(
-                h,
-                float(log_odds),
-                float(support / (stats["all_worth"] + 1e-9)),
-                float(totals.against[n] / worth),
-                stats,
-            )
-        )
-    return sorted(
-        (belief for belief in beliefs if belief.log_odds >= LEAST_LOG_ODDS), key=lambda belief: -belief.log_odds
-    )
+    survivors, signs = contest(scene, hypotheses, np.asarray(model_of_entry), sweeps)
+    log_odds = log_odds_of(signs)
+    return [
+        Belief(hypotheses[survivors[n]], float(log_odds[n]), float(signs.coverage[n]), float(signs.against[n]))
+        for n in np.argsort(-log_odds, kind="stable")
+        if log_odds[n] >= LEAST_LOG_ODDS
+    ]
 
 
-def _margin(network: Network, exists: Bools, models: Array, hypothesis: int) -> float:
+def contest(
+    scene: PrintScene, hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int = SWEEPS
+) -> tuple[Ints, Signs]:
+    """Find the most probable state. Returns the hypotheses that exist in it, and what speaks for each."""
+    owner, cell, other = overlaps = overlaps_of(hypotheses)
+    cells = np.concatenate([hypothesis.cells for hypothesis in hypotheses])
+    weight = cells[:, list(CELL_WEIGHTS)] @ list(CELL_WEIGHTS.values())
+    entries = np.array([hypothesis.entry for hypothesis in hypotheses])
+    models = model_of_entry[entries]
+    network = _network(hypotheses, overlaps, weight, _rivals(entries, models, overlaps, cells))
+    seed = zlib.crc32(cells[:: 1 + len(cells) // 64].tobytes())  # the same scene always gets the same answer
+    exists = most_probable(network, np.random.default_rng(seed), sweeps)
+
+    survivors = exists.nonzero()[0]
+    chosen = [hypotheses[n] for n in survivors]
+    margins = np.array([_margin(network, exists, models, n) for n in survivors.tolist()])
+    solid = np.bincount(model_of_entry)[models[survivors]] > 1
+    measure = signs_of(chosen, margins, solid)
+    # A cell shows another instance if that fits it better, or if it does not fit at all.
+    lost = exists[owner[cell]] & (weight[cell] < np.maximum(weight[other], 0))
+    cell, hider = cell[lost], owner[other[lost]]
+    believed, hidden = np.zeros(len(exists), bool), np.zeros(0, np.int64)
+    for _ in range(SCORING_ROUNDS):
+        shows = np.ones(len(cells), bool)
+        shows[hidden] = False
+        signs = measure(shows[exists[owner]])
+        believed[survivors] = log_odds_of(signs) > 0
+        hidden, before = cell[believed[hider]], hidden
+        if np.array_equal(hidden, before):
+            break
+    return survivors, signs
+
+
+def _margin(network: Network, exists: Bools, models: Ints, hypothesis: int) -> float:
     """By how much a survivor beats the best reading of its object as another model, in nats."""
     rivals = [rival for rival in rivals_of(network, hypothesis).tolist() if models[rival] != models[hypothesis]]
     if not rivals:
@@ -108,17 +115,17 @@ def _margin(network: Network, exists: Bools, models: Array, hypothesis: int) -> 
     return odds[0] - max(odds[1:])
 
 
-def _rivals(hypotheses: Sequence[Hypothesis], models: Array, overlaps: Overlaps, cells: CellEvidence) -> Ints:
+def _rivals(entries: Ints, models: Ints, overlaps: Overlaps, cells: Floats) -> Ints:
     """(P, 2) the hypotheses that are readings of the same object."""
     owner, cell, other = overlaps
     keys, pair = np.unique(owner[cell] * len(models) + owner[other], return_inverse=True)
     first, second = np.divmod(keys, len(models))
-    quality = cells.support / (cells.worth + 1e-9)
-    shared_support = np.bincount(pair, np.minimum(cells.support[cell], cells.worth[cell] * quality[other]))
-    same = shared_support > SHARED_SUPPORT * np.bincount(owner, cells.support)[first]
-    entries = np.array([hypothesis.entry for hypothesis in hypotheses])
-    inside = np.bincount(pair) > SHARED_AREA * np.bincount(owner)[first]
-    same |= inside & (models[first] == models[second]) & (entries[first] != entries[second])
+    support, printed = cells[:, SUPPORT], cells[:, PRINTED]
+    quality, total = support / (printed + 1e-9), np.bincount(owner, support)
+    same = np.bincount(pair, np.minimum(support[cell], printed[cell] * quality[other])) > SHARED_SUPPORT * total[first]
+    views = (models[first] == models[second]) & (entries[first] != entries[second])
+    exact = np.bincount(owner, support * quality) > EXACT_VIEW * total
+    same |= views & ~(exact[first] & exact[second]) & (np.bincount(pair) > SHARED_AREA * np.bincount(owner)[first])
     keys = np.unique((np.minimum(first, second) * len(models) + np.maximum(first, second))[same])
     return np.column_stack(np.divmod(keys, len(models)))
 
@@ -136,10 +143,11 @@ def _network(hypotheses: Sequence[Hypothesis], overlaps: Overlaps, weight: Float
         np.concatenate([hypothesis.features for hypothesis in hypotheses]), return_inverse=True
     )
     voters = np.repeat(np.arange(len(hypotheses)), [len(hypothesis.features) for hypothesis in hypotheses])
+    feature_weights = FEATURE_WEIGHT * np.concatenate([hypothesis.feature_weights for hypothesis in hypotheses])
     return network_of(
         np.full(len(hypotheses), PRIOR),
         np.concatenate([voters, owner[claiming]]),
         np.concatenate([feature_slots, len(points) + sites, len(points) + cell[linked]]),
-        np.concatenate([*(FEATURE * hypothesis.feature_weights for hypothesis in hypotheses), weight[claiming]]),
+        np.concatenate([feature_weights, weight[claiming]]),
         rivals,
     )
