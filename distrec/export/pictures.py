@@ -4,18 +4,19 @@ import shutil
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
+import imagecodecs
+import numpy as np
 from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
+from distrec.export.png import encode_png
 from distrec.inputs.scenes import SceneRef, list_scenes, read_scene
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95  # for photographs that must be turned upright: no visible loss
-_TO_OPENCV_ORDER = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}
 
 
 class Originals:
@@ -44,13 +45,10 @@ class Originals:
 
 def save(path: Path, pixels: Array, jpeg_quality: int = JPEG_QUALITY) -> None:
     """Write (H, W, C) grey, RGB or RGBA pixels as PNG or JPEG, by the suffix."""
-    if pixels.shape[2] in _TO_OPENCV_ORDER:
-        pixels = cv2.cvtColor(pixels, _TO_OPENCV_ORDER[pixels.shape[2]])
-    settings = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if path.suffix in JPEG_SUFFIXES else []
-    encoded, data = cv2.imencode(path.suffix, pixels, settings)
-    if not encoded:
-        raise DistrecError(f"{path.name}: a picture of {pixels.shape[1]} x {pixels.shape[0]} px is too large for it")
-    path.write_bytes(data.data)
+    if path.suffix in JPEG_SUFFIXES:
+        path.write_bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels), jpeg_quality))
+    else:
+        path.write_bytes(encode_png(pixels))
 
 
 def copy_suffix(ref: SceneRef) -> str:

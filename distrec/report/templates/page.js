@@ -23,7 +23,7 @@ const html = (tag, attributes = {}, children = []) => filled(document.createElem
 const svg = (tag, attributes, children = []) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const line = (left, right, kind = "") =>
-  html("span", { class: `line ${kind}` }, [html("span", { title: left }, [left]), html("span", {}, [right])]);
+  html("span", { class: `line ${kind}` }, [html("span", { title: left }, [html("bdi", {}, [left])]), html("span", {}, [right])]);
 
 // Pictures
 
@@ -52,7 +52,7 @@ function instanceCard({ scene, instances: [instance] }) {
   return [
     drawn,
     line(models[instance.model].name, html("b", {}, [instance.score.toFixed(2)])),
-    line(scene.name, `${percent(instance.visible)} visible`, "quiet"),
+    line(scene.name, instance.visible < 1 ? `${percent(instance.visible)} visible` : "", "quiet"),
   ];
 }
 
