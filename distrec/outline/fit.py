@@ -16,7 +16,6 @@ from distrec.outline.templates import Templates
 POSE_SIZE = 5
 SIMILARITY, GROWN, PROJECTIVE = 4, 5, 9  # numbers of parameters that a step may change
 TIGHT_PX = 1.25  # a point this far from its edge adds nothing to a pose's share
-MAX_REACH_PX = 6.0
 ROWS = 512  # matched points that one step uses at most
 
 # Weights, against that of one point, which damp the step (t, a) or draw the parameter itself to zero (g, b, c).
@@ -24,8 +23,8 @@ _STIFFNESS = np.array([0.02, 0.02, 0.002, 0.002, 8.0, 0.1, 0.1, 0.1, 0.1])
 
 
 def new_workspace() -> Floats:
-    """Scratch space for `fit_step`: a row per parameter and one for residuals; the normal equations go last."""
-    return np.empty((PROJECTIVE + 1, ROWS + PROJECTIVE + 1), np.float32)
+    """Scratch space for `fit_step`: a row per parameter and one for residuals, then the normal equations."""
+    return np.empty((2 * (PROJECTIVE + 1), ROWS), np.float32)
 
 
 @inline_kernel
@@ -60,68 +59,50 @@ def fit_step(
     template: int,
     level: int,
     pose: Array,
-    focus: tuple[complex, float, float],
     stride: int,
-    reach: tuple[float, float],
+    reach: float,
     freedom: int,
     work: Floats,
-) -> tuple[float, float]:
-    """Match points to edges and improve the pose once.
+) -> float:
+    """Match every `stride`-th point to an edge within `reach` pixels of the level, and improve the pose once.
 
-    Parameters
-    ----------
-    focus
-        A place in the template's frame, the radius within which the pose is trusted, and that beyond which points are
-        left out.
-    reach
-        How far to look for an edge in the level's pixels, and how much further per pixel beyond the trusted radius.
-
-    Returns
-    -------
-    The shares of the points that had an edge within reach, and a close one (weighted by how close), before the step.
+    Returns the share of the points that had a close edge before the step, each weighted by how close.
     """
-    pivot, trusted, radius = focus
     pixel = float(1 << level)
-    slope = reach[1] * norm(pose[1]) / pixel
     rows, tried, close = 0, 0, 0.0
     for index in range(templates.offsets[template], templates.offsets[template + 1], stride):
         point = templates.points[np.uint64(index)] + 0j
-        if dot(point - pivot, point - pivot) > radius * radius:
-            continue
         tried += 1
-        tolerance = min(reach[0] + slope * max(norm(point - pivot) - trusted, 0.0), MAX_REACH_PX)
         spot, heading = place(pose, point, templates.tangents[np.uint64(index)] + 0j)
-        edge = nearest_edge(edges, level, spot, heading, tolerance)
+        edge = nearest_edge(edges, level, spot, heading, reach)
         if edge < 0 or rows == ROWS:
             continue
         error = residual(edges, edge, spot, heading) / pixel
-        if abs(error) < tolerance:
+        if abs(error) < reach:
             close += max(1 - (error / TIGHT_PX) ** 2, 0.0)
-            weight = (1 - (error / tolerance) ** 2) * reach[0] / tolerance  # the root of Tukey's biweight
-            _add_row(work, rows, pose, point, pivot, complex(heading.imag, -heading.real) * weight, freedom)
+            weight = 1 - (error / reach) ** 2  # the root of Tukey's biweight
+            _add_row(work, rows, pose, point, complex(heading.imag, -heading.real) * weight, freedom)
             work[freedom, rows] = error * pixel * weight
             rows += 1
-    _solve(work, rows, freedom, pose, pivot)
-    return rows / max(tried, 1), close / max(tried, 1)
+    _update(work, rows, freedom, pose)
+    return close / max(tried, 1)
 
 
 @inline_kernel
-def _add_row(
-    work: Floats, row: int, pose: Array, point: complex, pivot: complex, normal: complex, freedom: int
-) -> None:
+def _add_row(work: Floats, row: int, pose: Array, point: complex, normal: complex, freedom: int) -> None:
     """The derivatives of a point's place along its weighted normal."""
-    lever = normal * (point - pivot).conjugate()
+    lever = normal * point.conjugate()
     work[0, row], work[1, row], work[2, row], work[3, row] = normal.real, normal.imag, lever.real, lever.imag
-    if freedom > SIMILARITY:
+    work[4, row] = norm(normal)
+    if freedom == PROJECTIVE:
         shear, tilt = normal * point, point * -dot(normal, unit(pose[1]) * point)
-        work[4, row], work[5, row], work[6, row] = norm(normal), shear.real, shear.imag
-        work[7, row], work[8, row] = tilt.real, tilt.imag
+        work[5, row], work[6, row], work[7, row], work[8, row] = shear.real, shear.imag, tilt.real, tilt.imag
 
 
 @bare_kernel
-def _solve(work: Floats, rows: int, freedom: int, pose: Array, pivot: complex) -> None:
-    """Form the normal equations, solve them by Gauss-Jordan elimination, and update the pose."""
-    system, size = work[:, ROWS:], norm(pose[1])
+def _update(work: Floats, rows: int, freedom: int, pose: Array) -> None:
+    """Form the normal equations, solve them, and move the pose."""
+    system, size = work[PROJECTIVE + 1 :], norm(pose[1])
     present = (0.0, 0.0, 0.0, 0.0, pose[4].real, pose[2].real, pose[2].imag, pose[3].real * size, pose[3].imag * size)
     for i in range(freedom):
         for j in range(i, freedom + 1):
@@ -131,20 +112,26 @@ def _solve(work: Floats, rows: int, freedom: int, pose: Array, pivot: complex) -
             system[i, j] = system[j, i] = total
         system[i, i] += _STIFFNESS[i]
         system[i, freedom] -= _STIFFNESS[i] * present[i]
-    for i in range(freedom):
-        for other in range(freedom):
+    solve(system, freedom)
+    pose[0] += complex(system[0, freedom], system[1, freedom])
+    pose[1] += complex(system[2, freedom], system[3, freedom])
+    pose[4] += system[4, freedom]
+    if freedom == PROJECTIVE:
+        pose[2] += complex(system[5, freedom], system[6, freedom])
+        pose[3] += complex(system[7, freedom], system[8, freedom]) * (1 / size)
+
+
+@inline_kernel
+def solve(system: Floats, size: int) -> None:
+    """Replace column `size` of positive definite equations by their solution, by Gauss-Jordan elimination."""
+    for i in range(size):
+        inverse = np.float32(1) / system[i, i]
+        for j in range(i + 1, size + 1):
+            system[i, j] *= inverse
+        for other in range(size):
             if other != i:
-                factor = system[other, i] / system[i, i]
-                for j in range(i, freedom + 1):
-                    system[other, j] -= factor * system[i, j]
-    step = system[PROJECTIVE]
-    for i in range(PROJECTIVE):
-        step[i] = system[i, freedom] / system[i, i] if i < freedom else 0.0
-    pose[0] += complex(step[0], step[1]) - complex(step[2], step[3]) * pivot
-    pose[1] += complex(step[2], step[3])
-    pose[2] += complex(step[5], step[6])
-    pose[3] += complex(step[7], step[8]) * (1 / size)
-    pose[4] += step[4]
+                for j in range(i + 1, size + 1):
+                    system[other, j] -= system[other, i] * system[i, j]
 
 
 def to_matrices(poses: Array) -> Floats:

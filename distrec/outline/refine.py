@@ -71,19 +71,17 @@ def _refine(
     edges: EdgeMap, templates: Templates, template: int, level: int, pose: Array, spare: Array, work: Floats
 ) -> float:
     """Refine `pose` in place, and turn it to its canonical angle. Returns its share; 0 if it is not allowed."""
-    points, everywhere = templates.offsets[template + 1] - templates.offsets[template], (0j, 0.0, np.inf)
+    points = templates.offsets[template + 1] - templates.offsets[template]
     rigid = tilted = 0.0
     for reach in RIGID_REACHES_PX:
         stride, freedom = points // RIGID_POINTS + 1, np.int64(GROWN)
-        rigid = fit_step(edges, templates, template, level, pose, everywhere, stride, (reach, 0.0), freedom, work)[1]
+        rigid = fit_step(edges, templates, template, level, pose, stride, reach, freedom, work)
     if TILT_FROM < rigid < 1 - TILT_WORTH:
         for k in range(POSE_SIZE):
             spare[k] = pose[k]
         for reach in TILTED_REACHES_PX:
             stride, freedom = points // TILTED_POINTS + 1, np.int64(PROJECTIVE)
-            tilted = fit_step(
-                edges, templates, template, level, spare, everywhere, stride, (reach, 0.0), freedom, work
-            )[1]
+            tilted = fit_step(edges, templates, template, level, spare, stride, reach, freedom, work)
         if tilted > rigid + TILT_WORTH and norm(spare[2]) < MAX_SQUEEZE * norm(spare[1]) and norm(spare[3]) < MAX_TAPER:
             rigid = tilted
             for k in range(POSE_SIZE):

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import inline_kernel, kernel
-from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, along
-from distrec.outline.fit import POSE_SIZE, new_workspace
-from distrec.outline.probe import claim, probe
+from distrec.core.kernels import kernel
+from distrec.outline.edge_map import ATOM_POINTS, EdgeMap
+from distrec.outline.explained import claim, settled_share
+from distrec.outline.limits import is_allowed
+from distrec.outline.line_map import LineMap, build_line_map
+from distrec.outline.probe import new_scratch, probe
 from distrec.outline.sites import SITE_LENGTHS_PX, Segments
 from distrec.outline.templates import Templates
 from distrec.outline.tree import Pairings, Tree, look_up
@@ -21,8 +23,8 @@ from distrec.outline.votes import VOTE_CELLS, cell_key, count_votes
 NEAREST = 10  # labels per site
 REACH = 200.0  # squared distance between invariants, in their steps, beyond which a label is not the site's
 MIN_SHARE = 0.2  # of its outline that a pose must have found, on edges that no clearly better pose explains
-EXPLAINED = 0.8  # a pose with this share settles its edges
-PROBES_PER_ATOM = 6.0  # that an edge no pose explains may start, for each length of site
+STRETCH_PX = 32  # of a curve, whose sites of one length share a budget of probes
+TUNE = np.array([8.0, 0.4, 0.3, 3.0, 2.0])
 
 
 class Shortlist(NamedTuple):
@@ -41,24 +43,24 @@ class Progress(NamedTuple):
     """What the screen has learned of a scene so far."""
 
     explained: Floats  # (atoms,) float32 the greatest share of any pose that claims the atom
-    spent: Floats  # (atoms,) float32 probes that sites on the atom have started
-    verdicts: Ints  # (cells,) int32 by a pose's hash: 0 untried, -1 failed, 1 passed
+    verdicts: Ints  # (cells,) int8 by a pose's hash: 1 if a probe passed, else minus the number that failed
 
 
 def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Segments]) -> Shortlist:
     """Return the labels worth matching, sorted by site."""
-    atoms = len(edges.points) // ATOM_POINTS + 1
     cells = 1 << (VOTE_CELLS * sum(len(one.spans) for one in sites.values()) + 1024).bit_length()
-    progress = Progress(np.zeros(atoms, np.float32), np.zeros(atoms, np.float32), np.zeros(cells, np.int8))
-    votes, work = np.zeros(cells, np.float32), new_workspace()
+    progress = Progress(np.zeros(len(edges.points) // ATOM_POINTS + 1, np.float32), np.zeros(cells, np.int8))
+    votes, scratch = np.zeros(cells, np.float32), new_scratch()
     parts, numbered = [], 0
     for level in sorted(sites, reverse=True):
+        lines = build_line_map(edges, level)
         ends = np.searchsorted(-sites[level].spans[:, 3], np.negative(SITE_LENGTHS_PX), side="right").tolist()
         for start, end in zip([0, *ends[:-1]], ends, strict=True):
-            chosen = _unexplained(edges, sites[level].spans, start, end, progress.explained)
+            chosen = _unsettled(edges, sites[level].spans, start, end, progress.explained, TUNE)
             pairings = look_up(tree, templates, sites[level], chosen, level, NEAREST, REACH)
-            order = np.argsort(-count_votes(pairings, templates.symmetry, REACH, votes), kind="stable")
-            shares = _probe_in_order(edges, templates, sites[level], level, pairings, order, progress, work)
+            priority = count_votes(pairings, templates.symmetry, REACH, votes)
+            queue = pairings, priority, np.argsort(-priority)
+            shares = _probe_in_order(edges, lines, templates, sites[level], level, *queue, progress, scratch, TUNE)
             kept = np.flatnonzero(shares >= 0)
             site, template, distance, centre, turn = (column[kept] for column in pairings)
             parts.append((site + numbered, template, np.full(len(kept), level), distance, shares[kept], centre, turn))
@@ -74,62 +76,63 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
 
 
 @kernel
-def _unexplained(edges: EdgeMap, spans: Ints, start: int, end: int, explained: Floats) -> Ints:
+def _unsettled(edges: EdgeMap, spans: Ints, start: int, end: int, explained: Floats, tune: Floats) -> Ints:
     chosen, count = np.empty(end - start, np.int32), 0
     for site in range(start, end):
         chosen[count] = site
-        count += _explained_share(edges, spans[site], explained) < EXPLAINED
+        count += settled_share(edges, spans[site], explained) < tune[1]
     return chosen[:count]
-
-
-@inline_kernel
-def _explained_share(edges: EdgeMap, span: Ints, explained: Floats) -> float:
-    """The best share that explains all of a site, but for one atom at a time."""
-    least, previous = 1.0, 1.0
-    for step in range(0, span[3], ATOM_POINTS):
-        point = along(edges, np.int64(span[0]), step)
-        here = explained[edges.root[point] // ATOM_POINTS] if point >= 0 else 1.0
-        least, previous = min(least, max(here, previous)), here
-        if least == 0:
-            break
-    return least
 
 
 @kernel
 def _probe_in_order(
     edges: EdgeMap,
+    lines: LineMap,
     templates: Templates,
     sites: Segments,
     level: int,
     pairings: Pairings,
+    priority: Floats,
     order: Ints,
     progress: Progress,
-    work: Floats,
+    scratch: Floats,
+    tune: Floats,
 ) -> Floats:
     """Probe the pairings, replacing the poses of those that pass.
 
     Returns each one's share: negative to drop it, and 0 if it was not probed because it repeats a pose that passed.
     """
-    shares, pose = np.full(len(order), -1.0), np.zeros(POSE_SIZE, np.complex128)
-    tries = np.zeros(len(sites.spans), np.int32)
+    shares, pixel = np.full(len(order), -1.0), float(1 << level)
+    spent = np.zeros((len(edges.points) // STRETCH_PX + 1, 2))  # probes so far, and the priority of the first
     for k in order:
         site, template = pairings.site[k], np.int64(pairings.template[k])
         centre, turn = pairings.centre[k] + 0j, pairings.turn[k] + 0j
+        stretch, frame = sites.spans[site, 1] // STRETCH_PX, sites.frames[site]
+        spent[stretch, 1] = max(spent[stretch, 1], priority[k])
+        if spent[stretch, 0] >= tune[0]:
+            continue
         cell = cell_key(template, templates.symmetry[template], centre, turn) & (len(progress.verdicts) - 1)
         if progress.verdicts[cell] > 0:
             shares[k] = 0.0
             continue
-        known = _explained_share(edges, sites.spans[site], progress.explained)
-        if (known >= EXPLAINED and tries[site] == 0) or tries[site] >= PROBES_PER_ATOM * (1.2 - known):
+        is_rival = priority[k] > tune[2] * spent[stretch, 1] and spent[stretch, 0] < tune[3]
+        if progress.verdicts[cell] <= -tune[4] or not (
+            is_rival or spent[stretch, 0] < tune[0] * (1 - settled_share(edges, sites.spans[site], progress.explained) / tune[1])
+        ):
             continue
-        tries[site] += 1
-        pose[0], pose[1] = centre, turn
-        share = probe(edges, templates, template, level, sites.frames[site], pose, work)
+        spent[stretch, 0] += 1
+        progress.verdicts[cell] -= 1
+        middle, length = complex(frame[0], frame[1]) * (1 / pixel), float(sites.spans[site, 3])
+        share, centre, turn = probe(
+            lines, templates.samples[template], middle, length, centre * (1 / pixel), turn * (1 / pixel), scratch
+        )
+        centre, turn = centre * pixel, turn * pixel
         if (
             share >= MIN_SHARE
-            and claim(edges, templates, template, level, pose, share, progress.explained) >= MIN_SHARE
+            and is_allowed(templates, template, turn)
+            and claim(edges, templates, template, level, centre, turn, share, progress.explained) >= MIN_SHARE
         ):
-            shares[k], pairings.centre[k], pairings.turn[k] = share, pose[0], pose[1]
+            shares[k], pairings.centre[k], pairings.turn[k] = share, centre, turn
             progress.verdicts[cell] = 1
     return shares
 
@@ -137,11 +140,7 @@ def _probe_in_order(
 @kernel
 def _drop_outdone(edges: EdgeMap, templates: Templates, found: Shortlist, explained: Floats) -> None:
     """Give a negative share to the poses whose edges later, better ones have taken."""
-    pose = np.zeros(POSE_SIZE, np.complex128)
     for k in range(len(found.share)):
-        pose[0], pose[1] = found.centre[k], found.turn[k]
-        if (
-            found.share[k] > 0
-            and claim(edges, templates, found.template[k], found.level[k], pose, found.share[k], explained) < MIN_SHARE
-        ):
+        template, level, share = found.template[k], found.level[k], found.share[k]
+        if share > 0 and claim(edges, templates, template, level, found.centre[k], found.turn[k], share, explained) < MIN_SHARE:
             found.share[k] = -1.0

@@ -15,6 +15,7 @@ from distrec.outline.levels import MAX_LEVEL, working_sizes
 
 POINT_STEP_PX = 2  # between a template's points, at its working size
 TRACE_SIZES_PX = (48.0, 220.0)  # limits of that size: enough points for a tiny object, not too many for a large one
+SAMPLES = 96  # points of a template that a probe reads
 MASK_CELLS = 64  # along each side of a template's mask
 
 
@@ -36,6 +37,7 @@ class Templates(NamedTuple):
     points: Array  # (P,) complex64
     tangents: Array  # (P,) complex64 unit, with the object on the right as seen
     offsets: Ints  # (T + 1,) int64 into the points
+    samples: Floats  # (T, 4, SAMPLES) float32 x, y and the outward normal's x, y, evenly spread over all rings
     spacing: Floats  # (T,) float64 between points
     symmetry: Ints  # (T,) int64 as in the catalogue
     served: Floats  # (T, levels, 2) float64 least and greatest diameter in scene pixels that a level seeks; 0 for none
@@ -83,6 +85,7 @@ def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[
         points=np.concatenate([one.contours.points[::POINT_STEP_PX] / np.float32(one.diameter) for one in traced]),
         tangents=np.concatenate([one.contours.tangents[::POINT_STEP_PX] for one in traced]),
         offsets=offsets_of([len(one.contours.points) // POINT_STEP_PX for one in traced]),
+        samples=np.array([_samples(one) for one in traced], np.float32),
         spacing=np.array([POINT_STEP_PX / one.diameter for one in traced]),
         symmetry=np.array([one.symmetry for one in sought], np.int64),
         served=served,
@@ -94,6 +97,12 @@ def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[
         labelled=np.array([one.labelled for one in sought]),
         from_picture=np.array([_from_picture(one) for one in sought]),
     )
+
+
+def _samples(traced: Traced) -> Floats:
+    chosen = np.arange(SAMPLES) * len(traced.contours.points) // SAMPLES
+    points, tangents = traced.contours.points[chosen] / traced.diameter, traced.contours.tangents[chosen]
+    return np.stack([points.real, points.imag, tangents.imag, -tangents.real])
 
 
 def _mask(traced: Traced) -> tuple[Array, tuple[float, float, float]]:
