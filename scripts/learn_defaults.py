@@ -8,9 +8,14 @@ It starts from the present defaults and rewrites distrec/core/default_params.jso
 
 import argparse
 import tempfile
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+from distrec.core.params import default_params
+from distrec.core.settings import Search
+from distrec.learn.examples import examples_of_set
+from distrec.learn.files import save_params
+from distrec.learn.fitting import fit_params
 from distrec.synth import shapes
 from distrec.synth.sets import write_set
 from distrec.synth.styles import STYLES
@@ -32,6 +37,7 @@ SETS = [
     ({"blobs": 3, "polygons": 3}, ["thick", "shiny", "backlit", "textured", "blurred", "unknown", "negative"], 6),
     ({"blobs": 150, "polygons": 150}, ["textured", "plain", "cluttered", "negative"], 6),
 ]
+UNSCALED_SCENES = 20  # of each set are also searched without a scale range
 
 
 def render_sets(folder: Path) -> list[Path]:
@@ -42,3 +48,18 @@ def render_sets(folder: Path) -> list[Path]:
             pictures = {k: v for name, count in families.items() for k, v in shapes.pictures(name, count, seed).items()}
             write_set(path, pictures, [STYLES[style] for style in styles], each * len(styles), seed)
     return paths
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sets", type=Path, help="keep the rendered sets in this folder, and reuse them")
+    with tempfile.TemporaryDirectory() as scratch:
+        scenes = []
+        for folder in render_sets(parser.parse_args().sets or Path(scratch)):
+            scenes += examples_of_set(folder, Search())
+            scenes += islice(examples_of_set(folder, Search(), use_scale=False), UNSCALED_SCENES)
+    save_params(fit_params(scenes, default_params(), retrain=True), DEFAULTS)
+
+
+if __name__ == "__main__":
+    main()

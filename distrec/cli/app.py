@@ -7,6 +7,7 @@ import typer
 from distrec.cli.demo import demo
 from distrec.cli.evaluate import evaluate
 from distrec.cli.export import export
+from distrec.cli.learn import learn
 from distrec.cli.models import models
 from distrec.cli.report import report
 from distrec.cli.run import run
@@ -47,3 +48,4 @@ app.command()(report)
 app.command()(evaluate)
 app.command()(models)
 app.command()(synth)
+app.command()(learn)

@@ -41,6 +41,10 @@ class Identities(NamedTuple):
         scales = self.scales[family] / _scale_of(self.to_leader[family])[:, None]
         return (float(scales.min()), float(scales.max())) if np.isfinite(scales).all() else None
 
+    def as_leaders(self, entries: Ints, poses: Floats) -> tuple[Ints, Floats]:
+        """The leaders of N entries, and the (N, 3, 3) poses at which they have the same outlines."""
+        return self.leader[entries], poses @ np.linalg.inv(self.to_leader[entries])
+
     def candidates(self, leader: int, pose: Floats) -> tuple[Ints, Floats]:
         """The entries whose range allows the size of a leader's outline at `pose`, and their (N, 3, 3) poses."""
         family = self.family(leader)

@@ -46,12 +46,6 @@ def residual(edges: EdgeMap, edge: int, spot: complex, heading: complex) -> floa
     return 0.5 * dot(complex(mean.imag, -mean.real), edges.points[np.uint32(edge)] - spot)
 
 
-@inline_kernel
-def stride_for(templates: Templates, template: int, level: int, pose: Array, spacing_px: float) -> int:
-    """Take every so many of a template's points, to have them about `spacing_px` of the level apart."""
-    return max(int(spacing_px * (1 << level) / (norm(pose[1]) * templates.spacing[template]) + 0.5), 1)
-
-
 @bare_kernel
 def fit_step(
     edges: EdgeMap,

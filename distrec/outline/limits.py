@@ -2,7 +2,10 @@
 
 import math
 
-from distrec.core.kernels import bare_kernel, inline_kernel
+import numpy as np
+
+from distrec.core.arrays import Array, Floats
+from distrec.core.kernels import bare_kernel, inline_kernel, kernel
 from distrec.outline.planar import dot, norm, unit
 from distrec.outline.templates import Templates
 
@@ -43,7 +46,7 @@ def reduced(angle: float, symmetry: int) -> float:
     return angle - period * math.floor(angle / period + 0.5)
 
 
-@bare_kernel
+@kernel
 def pose_gap(centre: complex, turn: complex, other_centre: complex, other_turn: complex, symmetry: int) -> float:
     """Mean squared distance between where two poses put the outline, in squared diameters."""
     size, other_size = norm(turn), norm(other_turn)
@@ -55,3 +58,8 @@ def pose_gap(centre: complex, turn: complex, other_centre: complex, other_turn: 
             math.atan2(between.imag, between.real), symmetry
         ) ** 2
     return (dot(centre - other_centre, centre - other_centre) + 0.16 * twist) / (size * other_size)  # radius 0.4
+
+
+def pose_gaps(centres: Array, turns: Array, centre: complex, turn: complex, symmetry: int) -> Floats:
+    """`pose_gap` between N poses and one."""
+    return np.array([pose_gap(one, other, centre, turn, symmetry) for one, other in zip(centres, turns, strict=True)])

@@ -24,7 +24,7 @@ NEAREST = 10  # labels per site
 REACH = 200.0  # squared distance between invariants, in their steps, beyond which a label is not the site's
 MIN_SHARE = 0.2  # of its outline that a pose must have found, on edges that no clearly better pose explains
 STRETCH_PX = 32  # of a curve, whose sites of one length share a budget of probes
-TUNE = np.array([8.0, 0.4, 0.3, 3.0, 2.0])
+TUNE = np.array([16.0, 0.6, 0.3, 8.0, 2.0])
 
 
 class Shortlist(NamedTuple):

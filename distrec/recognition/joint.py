@@ -48,6 +48,7 @@ class Found(NamedTuple):
     coverage: float
     fit_error: float
     cues: int
+    measures: Floats | None = None  # what an outline's score was made of
 
 
 class Verdict(NamedTuple):
@@ -86,7 +87,7 @@ def recognize_jointly(
                 by_outline = Found(log_odds[rank], leader, poses[rank], *fit, OUTLINE_CUE)
                 found[belief_of[k]] = _by_both(found[belief_of[k]], by_outline, templates.symmetry[matches.template[k]])
         elif identity := indexes.identities.identify(leader, poses[rank], evidence.colours[rank]):
-            found.append(Found(log_odds[rank], *identity, *fit, OUTLINE_CUE))
+            found.append(Found(log_odds[rank], *identity, *fit, OUTLINE_CUE, measures))
     return Verdict(found, statistics)
 
 
@@ -124,9 +125,7 @@ def _with_beliefs(indexes: Indexes, edges: EdgeMap, matches: Matches, found: lis
     templates, identities = indexes.outlines.templates, indexes.identities
     likely = np.flatnonzero([one.log_odds > 0 for one in found])
     entries, poses = np.array([one.entry for one in found])[likely], np.array([one.pose for one in found])[likely]
-    adopted, source = adopt(
-        edges, templates, identities.leader[entries], poses @ np.linalg.inv(identities.to_leader[entries])
-    )
+    adopted, source = adopt(edges, templates, *identities.as_leaders(entries, poses))
     joined = join_matches([adopted, matches])
     belief_of = np.concatenate([likely[source], np.full(len(matches.template), -1)])
     kept = distinct(joined, templates.symmetry, np.arange(len(belief_of))) | (belief_of >= 0)

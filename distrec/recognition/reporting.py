@@ -23,7 +23,7 @@ def to_findings(verdict: Verdict, catalogue: Catalogue, pixels: Pixels, region: 
             for one, centre in zip(found, centres, strict=True)
             if (centre >= 0).all() and (centre < region[2:]).all()
         ]
-    log_odds, entry, pose, coverage, fit_error, cues = zip(*found, strict=True) if found else [()] * 6
+    log_odds, entry, pose, coverage, fit_error, cues, _ = zip(*found, strict=True) if found else [()] * 7
     score = expit(np.array(log_odds, np.float64)).astype(np.float32)
     shapes = [catalogue[one.entry].shape.placed(one.pose) for one in found]
     return Findings(

@@ -1,0 +1,1 @@
+"""Fit the energies' parameters and the score to labelled scenes."""
