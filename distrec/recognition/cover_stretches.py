@@ -1,5 +1,9 @@
 """The stretches of an outline that are missing, though no known instance or the frame hides them."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from distrec.core.arrays import Ints
@@ -11,25 +15,34 @@ from distrec.recognition.depth_outlines import Outlines, contains
 MISSING, EXPLAINED, SHOWN = -1, 0, 1  # a sample's state; EXPLAINED is under a known instance or off the frame
 
 PLAIN_REACH, PRINT_REACH = 2, 6  # samples to either side that vote on whether the outline shows; print fakes edges
-CLEAR_EVIDENCE = 0.6
-LEAST_STRETCH = 3  # samples
-SEAM_SHARE = 0.4
-SEAMLESS_MAJORITY = 0.55
+CLEAR_EVIDENCE = 0.6  # of an edge that print is unlikely to fake
+LEAST_STRETCH = 3  # samples; shorter gaps are glints and misfits
+SEAM_SHARE = 0.4  # most change across a covered outline, over the distance of that colour from the instance's own
+SEAMLESS_MAJORITY = 0.55  # of a stretch must be so; a seam shows that the outline is there, in another colour
 
 
-def find_stretches(
-    outlines: Outlines, edges: Edges, colours: Colours, uppers: Ints, first_upper: Ints, width: int, height: int
-) -> tuple[Ints, Ints]:
-    """Return each sample's state, and (S, 4) int64 rows of shape, ring, first sample in the ring, number of samples.
+class Gaps(NamedTuple):
+    """Where the outline of one shape is missing."""
 
-    A stretch may run on past the end of its ring. The known instances on shape i are
-    ``uppers[first_upper[i]:first_upper[i + 1]]``.
-    """
+    shape: int
+    known: Ints  # int64 the instances that lie on it
+    stretches: Ints  # (S, 4) int64 shape, ring, first sample in the ring, samples; they may wrap around the ring
+    states: Ints  # (K,) int8 of the samples of all shapes
+
+
+def find_gaps(
+    outlines: Outlines, edges: Edges, colours: Colours, above: Ints, width: int, height: int
+) -> Iterator[Gaps]:
+    """Yield the gaps of each shape that has some; `above` holds pairs upper, lower, sorted by the lower."""
+    numbers = np.arange(len(outlines.unit) + 1)
+    uppers, first_upper = above[:, 0].copy(), np.searchsorted(above[:, 1], numbers)
     votes, states = np.empty((2, len(outlines.samples)), np.int8)
     stretches = np.empty((len(votes) // LEAST_STRETCH, 4), np.int64)
     _vote(outlines, edges, colours, uppers, first_upper, width, height, votes)
     count = _list_stretches(outlines.first_ring, outlines.first_sample, edges, colours, votes, states, stretches)
-    return states, stretches[:count]
+    for shape, (first, end) in enumerate(pairwise(np.searchsorted(stretches[:count, 0], numbers).tolist())):
+        if first < end:
+            yield Gaps(shape, uppers[first_upper[shape] : first_upper[shape + 1]], stretches[first:end], states)
 
 
 @kernel
@@ -49,13 +62,10 @@ def _vote(
         flank = FLANK * unit[shape]
         for k in range(first_sample[first_ring[shape]], first_sample[first_ring[shape + 1]]):
             x, y = samples[k, 0] - flank * samples[k, 2], samples[k, 1] - flank * samples[k, 3]
-            distance = colour_distance(inner, k, usual, shape)
-            votes[k] = (
-                SHOWN
-                if distance
-                < (limit[shape] if evidence[k] > (0 if tolerance[shape] else CLEAR_EVIDENCE) else tolerance[shape])
-                else MISSING
-            )
+            # An edge vouches for the outline unless its colour is foreign; without one, the colour must be exact.
+            on_edge = evidence[k] > (0 if tolerance[shape] else CLEAR_EVIDENCE)
+            allowed = limit[shape] if on_edge else tolerance[shape]
+            votes[k] = SHOWN if colour_distance(inner, k, usual, shape) < allowed else MISSING
             if not (2 * flank <= x < width - 2 * flank and 2 * flank <= y < height - 2 * flank):
                 votes[k] = EXPLAINED
             for upper in range(first_upper[shape], first_upper[shape + 1]):

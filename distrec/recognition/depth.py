@@ -4,7 +4,7 @@ Where two objects overlap, only the upper one's outline can show. Each pair is j
 so a verdict holds whichever other instances are kept.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from distrec.core.arrays import Floats, Ints, Pixels
 from distrec.core.kernels import kernel
 from distrec.core.shapes import Shape
 from distrec.recognition.cover import unknown_covers
+from distrec.recognition.cover_print import Print
 from distrec.recognition.depth_colours import Colours, find_colours
 from distrec.recognition.depth_edges import Edges, colour_distance, read_edges
 from distrec.recognition.depth_outlines import Outlines, contains, outlines_of
@@ -26,22 +27,25 @@ ALIKE_HANDICAP, ALIKE_LEAD = (
 )  # then more is asked of each sample and of their sum, as light leaks in at corners
 
 
-def layer(pixels: Pixels, shapes: Sequence[Shape], sure: int | None = None) -> tuple[Ints, Ints, Floats]:
+def layer(
+    pixels: Pixels, shapes: Sequence[Shape], sure: int | None = None, prints: Mapping[int, Print] | None = None
+) -> tuple[Ints, Ints, Floats]:
     """Return `above`, `cover_rings` and `cover_points` of `Findings`, for shapes placed in the scene.
 
     If only the first `sure` shapes are likely to be kept, what the others hide also gets a ring, as if they were
-    unknown objects.
+    unknown objects. `prints` holds what the appearance cue saw, by the number of the shape.
     """
     if not shapes:
         return np.empty((0, 2), np.int32), np.empty((0, 2), np.int32), np.empty((0, 2), np.float32)
     pixels = np.ascontiguousarray(pixels).view()
     pixels.flags.writeable = False  # so that the kernels are compiled for one kind of array
+    prints = prints or {}
     outlines = outlines_of(shapes)
     edges = read_edges(pixels, outlines)
-    colours = find_colours(outlines, edges)
+    colours = find_colours(outlines, edges, printed=list(prints))
     above = _order(outlines, edges, colours)
     known = above if sure is None else above[above[:, 0] < sure]
-    return above.astype(np.int32), *unknown_covers(pixels, outlines, edges, colours, known)
+    return above.astype(np.int32), *unknown_covers(pixels, outlines, edges, colours, prints, known)
 
 
 def _order(outlines: Outlines, edges: Edges, colours: Colours) -> Ints:

@@ -26,11 +26,12 @@ class Colours(NamedTuple):
     contrast: Floats  # (N,) mean difference between the two sides of the outline
 
 
-def find_colours(outlines: Outlines, edges: Edges) -> Colours:
-    """Find each object's usual colour by reweighted means, and whether it is plain."""
+def find_colours(outlines: Outlines, edges: Edges, printed: list[int]) -> Colours:
+    """Find each object's usual colour by reweighted means, and whether it is plain; a `printed` one never is."""
     count = len(outlines.unit)
     colours = Colours(np.zeros((count, 3), np.float32), *np.zeros((3, count), np.float32))
     _find_colours(outlines.first_sample[outlines.first_ring], *edges, np.empty_like(edges.evidence), *colours)
+    colours.tolerance[printed], colours.limit[printed] = 0, np.inf
     return colours
 
 

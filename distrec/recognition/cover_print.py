@@ -1,0 +1,84 @@
+"""What unknown objects hide of a printed instance.
+
+Print also disagrees with the model's where a package was redesigned or an object is curved. So a patch of disagreeing
+print counts as covered only if the outline is missing beside it, and shows elsewhere.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from distrec.appearance import Hypothesis
+from distrec.core.arrays import Floats, Ints, Pixels
+from distrec.core.kernels import kernel
+from distrec.core.poses import apply
+from distrec.recognition.cover_grid import FIRST_COVER, OWN, Grid, read_grid
+from distrec.recognition.cover_stretches import MISSING, SHOWN, Gaps
+from distrec.recognition.depth_edges import FLANK
+from distrec.recognition.depth_outlines import Outlines, contains
+
+COLOUR_WEIGHT = 0.5  # of a wrong colour against wrong print; light changes colours
+AGREES, DISAGREES = 0.1, -0.2  # agreement beyond which a patch says something; flat print lies between
+SURELY_COVERED = -0.4  # agreement of a patch that starts a flood; one that a cover only grazes has more
+LEAST_DOUBT = 1.5  # disagreement summed over a group of patches; one or two may be a glint
+LEAST_MISSING = 5  # samples of outline beside such a group
+LEAST_SHOWN = 0.75  # share of the other samples in sight that must show; else the outline fits too loosely to tell
+CELL_UNITS = 3.0  # of the flood
+
+
+class Print(NamedTuple):
+    """How well the scene shows an instance's print, in C square patches: the cells of the appearance cue."""
+
+    agreement: Floats  # (C,) float64 from 1 for sharp print that agrees, through 0, to -1 and less
+    place: Ints  # (C, 2) column and row of each patch in its grid, from 0
+    from_grid: Floats  # (3, 3) that grid, in which a patch is a unit square, to the scene
+
+    @classmethod
+    def of(cls, hypothesis: Hypothesis, to_scene: Floats) -> "Print":
+        """Take the evidence of a hypothesis; `to_scene` is the (3, 3) pose of the region that was searched."""
+        cells = hypothesis.cells
+        agreement = (cells.support - cells.against - COLOUR_WEIGHT * cells.off_colour).astype(np.float64)
+        return cls(agreement, hypothesis.place, to_scene @ hypothesis.from_grid)
+
+
+def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) -> list[Floats]:
+    """Return the rings for the instance that has this print and these gaps."""
+    agreement, centres = seen.agreement.copy(), np.ascontiguousarray(apply(seen.from_grid, seen.place + 0.5))
+    _excuse_hidden(outlines, gaps.known, centres, agreement)
+    if agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
+        return []
+    (columns, rows), patches = seen.place.max(axis=0) + 1, (seen.place[:, 1], seen.place[:, 0])
+    chart = np.zeros((rows, columns))
+    chart[patches] = agreement
+    count, group = cv2.connectedComponents((chart < DISAGREES).view(np.uint8), ltype=cv2.CV_16U)  # 0: no group
+
+    span = slice(*outlines.first_sample[outlines.first_ring[gaps.shape : gaps.shape + 2]])
+    samples, states = outlines.samples[span], gaps.states[span]
+    rim = samples[:, :2] - FLANK * outlines.unit[gaps.shape] * samples[:, 2:]
+    column, row = apply(np.linalg.inv(seen.from_grid), rim).clip(0, (columns - 1, rows - 1)).astype(np.int64).T
+    inside, beside = group[row, column], cv2.dilate(group, np.ones((3, 3), np.uint8))[row, column]
+    shown, missing = states == SHOWN, (states == MISSING) & (chart[row, column] < AGREES)
+
+    real = np.bincount(beside, missing, count) >= LEAST_MISSING  # by group
+    real &= np.bincount(group.ravel(), chart.ravel()) < -LEAST_DOUBT
+    real[0] = False
+    others = states[~real[beside]]
+    if not real.any() or (others == SHOWN).sum() <= LEAST_SHOWN * np.isin(others, (SHOWN, MISSING)).sum():
+        return []
+
+    grid = Grid.over(outlines, gaps.shape, CELL_UNITS)
+    covered = real[group[patches]] & (agreement < SURELY_COVERED)
+    grid.seed(np.concatenate([centres[covered], rim[missing & real[beside]]]), FIRST_COVER)
+    grid.seed(np.concatenate([centres[agreement > AGREES], rim[shown & (inside == 0)]]), OWN)
+    read_grid(pixels, outlines, gaps.shape, gaps.known, grid)
+    grid.flood()
+    return grid.rings_around(grid.labels == FIRST_COVER)
+
+
+@kernel
+def _excuse_hidden(outlines: Outlines, known: Ints, centres: Floats, agreement: Floats) -> None:
+    for upper in known:
+        for patch in range(len(centres)):
+            if contains(outlines, upper, centres[patch, 0], centres[patch, 1]):
+                agreement[patch] = 0
