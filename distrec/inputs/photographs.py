@@ -130,17 +130,18 @@ def _seen_through(evidence: Evidence, solid: Bools) -> Bools:
         left, top, width, height = gaps.boxes[label]
         box = np.s_[top : top + height, left : left + width]
         gap = gaps.labels[box] == label
-        if (gap & outside[box]).any():
-            continue
         core = gap & (depth[box] >= np.clip(depth[box][gap].max() / 2, HOLE_RADIUS_PX, HOLE_RADIUS_PX + 1))
         has_edge = near_sharp[box][gap & (depth[box] < HOLE_RADIUS_PX)].mean() >= HOLE_EDGE
-        if has_edge and (core & lit[box]).any() and shaded[box][core].mean() >= HOLE_AGREEMENT:
+        is_hole = has_edge and (core & lit[box]).any() and shaded[box][core].mean() >= HOLE_AGREEMENT
+        is_wide = is_hole and gaps.areas[label] >= large and evidence.plain[box][core].mean() >= HOLE_AGREEMENT
+        if (gap & outside[box]).any() and not is_wide:  # a pale stretch of the object's rim, and not a bay
+            continue
+        if is_hole:
             every[box] |= core & lit[box]
-            is_empty = gaps.areas[label] >= EMPTY_SHARE * np.count_nonzero(filled(gap))
-            if gaps.areas[label] >= large and is_empty and evidence.plain[box][core].mean() >= HOLE_AGREEMENT:
-                beyond_doubt[box] |= core & lit[box]
         else:
             marks += 1
+        if is_wide and gaps.areas[label] >= EMPTY_SHARE * np.count_nonzero(filled(gap)):
+            beyond_doubt[box] |= core & lit[box]
     return every if marks < PRINT_MARKS else beyond_doubt
 
 

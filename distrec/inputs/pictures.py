@@ -13,7 +13,7 @@ from distrec.inputs import samples, silhouettes
 from distrec.inputs.backdrop import Tone
 from distrec.inputs.images import Picture, as_channels
 from distrec.inputs.patches import Patch, frame_view, make_view, resized
-from distrec.inputs.pieces import border_of, without_holes
+from distrec.inputs.pieces import border_of, is_one_blob, without_holes
 from distrec.inputs.silhouettes import Blank
 
 Background = Literal["auto", "none"] | Tone
@@ -52,6 +52,8 @@ def _view(channels: Pixels, background: Background, holes: bool) -> View:
         if (colours == colours[0, 0]).all():
             raise Blank("it is one colour all over")
         return frame_view(colours)
+    if background == "auto" and silhouettes.is_cover_at_a_glance(colours):
+        return frame_view(colours)
     tone = None if background == "auto" else background
     cover, patch = _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, tone))
     return frame_view(colours) if cover is None else _traced(colours, cover, patch, holes)
@@ -63,15 +65,23 @@ def _cut_out_view(colours: Pixels, alpha: Pixels, background: Background, holes:
     # What is stored under zero alpha is arbitrary, and would bleed into the rim when the picture is resampled.
     colours = np.array(colours, order="C")
     colours[alpha == 0] = np.round(cv2.mean(colours, alpha)[: colours.shape[2]])
-    view = _traced(colours, cover, patch, holes)
-    if len(view.shape.rings) > 1 or not silhouettes.is_rectangle(view.mask):
-        return view
-    if not silhouettes.is_printed(view.pixels, view.mask) and background != "none":
-        return view  # a plain plate has nothing but its outline
-    if border_of(view.mask).mean() > silhouettes.PANEL_FILL:  # a stray transparent pixel does not make a cut-out
-        return _view(colours, background, holes)
-    ring = view.shape.rings[0]
-    return frame_view(colours, (*ring.min(axis=0), *ring.max(axis=0)))
+    solid = cover > 0.5
+    if silhouettes.is_rectangle(solid) and is_one_blob(solid):
+        low, high = patch.to_picture(_box_of(cover))
+        face = colours[round(low[1]) : round(high[1]), round(low[0]) : round(high[0])]
+        # A plain plate has nothing but its outline.
+        if background == "none" or silhouettes.is_printed(resized(face, patch.density)):
+            if border_of(solid).mean() > silhouettes.PANEL_FILL:  # a stray transparent pixel does not make a cut-out
+                return _view(colours, background, holes)
+            return frame_view(colours, (*low, *high))
+    return _traced(colours, cover, patch, holes)
+
+
+def _box_of(cover: Floats) -> Floats:
+    """The top-left and bottom-right corner of an upright rectangle, from its coverage."""
+    profiles = cover.max(axis=0), cover.max(axis=1)
+    centre = np.array([np.average(np.arange(len(each)) + 0.5, weights=each) for each in profiles])
+    return centre + np.outer((-0.5, 0.5), [each.sum() for each in profiles])
 
 
 def _traced(colours: Pixels, cover: Floats, patch: Patch, holes: bool) -> View:

@@ -6,6 +6,7 @@ import numpy as np
 from distrec.core.arrays import Bools, Floats, Pixels
 from distrec.inputs import photographs
 from distrec.inputs.backdrop import Tone, distance, fit_backdrop, stronger_part
+from distrec.inputs.patches import resized
 from distrec.inputs.pieces import Pieces, border_of, grown, is_cropped_to, is_one_blob, pieces_of, tidied
 
 FLAT_TOLERANCE = 0.04  # share of the gap between two tones within which a pixel is one of them
@@ -17,6 +18,8 @@ ROUGHEST_BACKDROP = 45.0  # grey levels of tolerance; a border that varies more 
 LEAST_PLAIN_BORDER = 0.2  # share of the border that shows backdrop even when the crop is tight
 PRINT_STEP = 15  # grey levels between neighbours that mark print, and not noise or shading
 PRINT_SHARE = 0.03  # share of a surface that must have such steps
+GLANCE_SIDE_PX = 160
+GLANCE_PRINT_SHARE = 0.25  # at that size, the outline of a plain object makes steps on less of its picture
 LETTER_SIZE = 0.015  # share of the picture's side from which a mark is a letter, and not a speck
 LETTERS = 6  # so many marks are a line of text
 LETTER_SHARE = 0.25  # share of the main piece's area that marks must have to outweigh a plain object
@@ -43,6 +46,14 @@ def alpha_coverage(alpha: Pixels) -> Floats:
     return tidied(np.minimum(alpha / np.float32(np.percentile(solid, 90)), 1))
 
 
+def is_cover_at_a_glance(pixels: Pixels) -> bool:
+    """Whether a small copy shows that a picture is print from edge to edge, which spares it the cost of cutting out."""
+    if max(pixels.shape) <= GLANCE_SIDE_PX:
+        return False
+    small = resized(pixels, GLANCE_SIDE_PX / max(pixels.shape))
+    return _print_steps(small).mean() > GLANCE_PRINT_SHARE and opaque_coverage(small, None) is None
+
+
 def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     """The coverage map of the object on a plain backdrop; None if the picture is the object as a whole.
 
@@ -61,7 +72,7 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     if tone is None and (backdrop.tolerance > ROUGHEST_BACKDROP or plain_border < LEAST_PLAIN_BORDER):
         return None
     evidence = photographs.evidence_of(image, backdrop)
-    if tone is None and _print_reaches_frame(evidence, plain_border):
+    if tone is None and _print_reaches_frame(evidence):
         return None
     things = photographs.things_in(evidence)
     if not things.areas.any():
@@ -70,13 +81,17 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     return None if tone is None and _is_cover(pixels, things, cover > 0.5) else cover
 
 
-def is_printed(pixels: Pixels, mask: Bools) -> bool:
-    """Whether a surface carries print or texture, away from its own edge."""
-    inner = grown(np.pad(mask, 1), -4)[1:-1, 1:-1]
-    steps = np.atleast_3d(cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))[
-        inner
-    ]
-    return np.count_nonzero(steps > PRINT_STEP) > PRINT_SHARE * steps.size
+def is_printed(pixels: Pixels, mask: Bools | None = None) -> bool:
+    """Whether a picture, or a surface in it, carries print or texture away from its own edge."""
+    inner = grown(np.pad(np.ones(pixels.shape[:2], bool) if mask is None else mask, 1), -4)[1:-1, 1:-1]
+    steps = _print_steps(pixels)
+    return np.count_nonzero(steps & inner[..., None]) > PRINT_SHARE * np.count_nonzero(inner) * steps.shape[2]
+
+
+def _print_steps(pixels: Pixels) -> Bools:
+    """Where each channel changes as it does in print."""
+    steps = cv2.morphologyEx(cv2.blur(pixels, (3, 3)), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return np.atleast_3d(steps) > PRINT_STEP
 
 
 def is_rectangle(mask: Bools) -> bool:
@@ -119,14 +134,15 @@ def _usual_colour(image: Floats, part: Bools) -> Floats:
     return np.sort(colours, axis=0)[len(colours) // 2]
 
 
-def _print_reaches_frame(evidence: photographs.Evidence, plain_border: float) -> bool:
+def _print_reaches_frame(evidence: photographs.Evidence) -> bool:
     """Whether the picture's rim is strewn with sharp marks. This spares most covers the cost of being cut out."""
     marks = pieces_of(evidence.sharp)
     reach = RIM_SHARE * min(marks.labels.shape)
     starts, ends = marks.boxes[:, :2], marks.boxes[:, :2] + marks.boxes[:, 2:]
     in_rim = ((starts < reach) | (ends > np.array(marks.labels.shape[::-1]) - reach)).any(axis=1)
     marks_in_rim = np.count_nonzero(in_rim & (marks.areas > SPECK_PX))
-    return bool((marks_in_rim >= RIM_MARKS or plain_border < 1 - FRAME_CONTACT) and evidence.sharp.mean() > BUSY_SHARE)
+    runs_off = border_of(evidence.shaded).mean() < 1 - FRAME_CONTACT
+    return bool((marks_in_rim >= RIM_MARKS or runs_off) and evidence.sharp.mean() > BUSY_SHARE)
 
 
 def _is_lettered(marks: Pieces, least_share: float) -> bool:
@@ -138,8 +154,8 @@ def _is_lettered(marks: Pieces, least_share: float) -> bool:
 
 def _is_cover(pixels: Pixels, things: Pieces, main: Bools) -> bool:
     """Whether what lies on the backdrop is really print on a cover of that colour."""
-    if not is_printed(pixels, main):
-        return _is_lettered(things, LETTER_SHARE)
     runs_off = border_of(main).mean() > FRAME_CONTACT
+    if not is_printed(pixels, main):
+        return _is_lettered(things, LETTER_SHARE) or (runs_off and is_printed(pixels, ~main))
     is_panel = main.mean() > (PANEL_SHARE if is_rectangle(main) else FILLING_SHARE)
     return runs_off or is_panel or _is_lettered(things, CAPTION_SHARE)
