@@ -56,4 +56,6 @@ def _spread(edges: EdgeMap, level: int, lines: LineMap) -> None:
                     for step in range(-SPREAD_CELLS, SPREAD_CELLS + 1):
                         steps = int((offset - step * CELL_PX * along_axis) * OFFSET_STEPS + 128.5) - 128
                         cell = np.uint64(home + step * stride)
-                        lines.cells[cell] = max(lines.cells[cell], normal | (steps & 255) << 16 | (127 - abs(steps)) << 24)
+                        lines.cells[cell] = max(
+                            lines.cells[cell], normal | (steps & 255) << 16 | (127 - abs(steps)) << 24
+                        )

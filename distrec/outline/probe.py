@@ -98,7 +98,9 @@ def _sum_equations(
         distance = np.sqrt(arm_x * arm_x + arm_y * arm_y)
         narrowness = one / min(base + slope * max(distance - trusted, zero), float32(MAX_REACH_PX))
         usable = one if (abs(cosine) > float32(PARALLEL)) & (distance < radius) else zero
-        weight = usable * max(one - error * error * narrowness * narrowness, zero) * base * narrowness  # Tukey's, rooted
+        weight = (
+            usable * max(one - error * error * narrowness * narrowness, zero) * base * narrowness
+        )  # Tukey's, rooted
         found += one if weight > zero else zero
         close += usable * max(one - error * error * float32(1 / TIGHT_PX**2), zero)
         x, y, e = x * weight, y * weight, error * weight

@@ -117,7 +117,8 @@ def _probe_in_order(
             continue
         is_rival = priority[k] > tune[2] * spent[stretch, 1] and spent[stretch, 0] < tune[3]
         if progress.verdicts[cell] <= -tune[4] or not (
-            is_rival or spent[stretch, 0] < tune[0] * (1 - settled_share(edges, sites.spans[site], progress.explained) / tune[1])
+            is_rival
+            or spent[stretch, 0] < tune[0] * (1 - settled_share(edges, sites.spans[site], progress.explained) / tune[1])
         ):
             continue
         spent[stretch, 0] += 1
@@ -142,5 +143,8 @@ def _drop_outdone(edges: EdgeMap, templates: Templates, found: Shortlist, explai
     """Give a negative share to the poses whose edges later, better ones have taken."""
     for k in range(len(found.share)):
         template, level, share = found.template[k], found.level[k], found.share[k]
-        if share > 0 and claim(edges, templates, template, level, found.centre[k], found.turn[k], share, explained) < MIN_SHARE:
+        if (
+            share > 0
+            and claim(edges, templates, template, level, found.centre[k], found.turn[k], share, explained) < MIN_SHARE
+        ):
             found.share[k] = -1.0
