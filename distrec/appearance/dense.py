@@ -47,7 +47,7 @@ LEAST_CORRELATION = 0.1  # below it a cell's slopes say nothing of where it belo
 CHANCE_CORRELATION = 0.5  # unrelated cells often reach this
 BEST_CASE = 1.05  # bounds a cell's firmness as its squared correlation nears 1
 TOLERANCE_PX = 1.5  # a cell that wants to move this far from the others counts a quarter
-SETTLED_PX = 0.3  # a template that a step moves less than this is aligned
+SETTLED_PX = 0.12  # a template that a step moves less than this is aligned
 FIRMNESS = 12.0  # about the number of independent samples in a cell
 
 # Further columns of a table of pairs that come from cells. CORRELATION is the mean of that at the warp and that after

@@ -33,6 +33,11 @@ def weigh_cells(pixels: Pixels, cells: Cells, warps: Floats, comparison: Compari
     return evidence
 
 
+def quality_of(evidence: Floats) -> Floats:
+    """How well each cell of a table of evidence agrees, 0 to 1."""
+    return evidence[:, SUPPORT] / (evidence[:, PRINTED] + 1e-9)
+
+
 @kernel
 def _chromas(
     pixels: Pixels,

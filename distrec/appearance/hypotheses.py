@@ -25,6 +25,8 @@ class Hypothesis:
 
     entry: int
     pose: Floats  # (3, 3) model picture to scene
+    centre: Floats  # (2,) x, y of the centroid in the scene
+    size: float  # scene pixels per face unit
     fit_error: float  # root mean square distance of the agreeing print from a flat object's, in scene pixels
     cells: Floats  # (C, 7) a table of evidence
     place: Ints  # (C, 2) int32 column and row of each cell in its grid
@@ -55,6 +57,8 @@ def match(index: AppearanceIndex, scene: PrintScene, entry: int, votes: Votes) -
             Hypothesis(
                 entry,
                 poses[n] / poses[n, 2, 2],
+                outlines[n, 2:6:3],
+                float(sizes[n]),
                 float(misfits[n] * sizes[n]),
                 cells[comparison.starts[n] : comparison.starts[n + 1]],
                 *_grid(index, faces[n], templates[n], flats[n]),
@@ -79,6 +83,8 @@ def verify(index: AppearanceIndex, scene: PrintScene, entry: int, pose: Floats) 
     return Hypothesis(
         entry,
         pose,
+        given[0, 2:6:3],
+        float(sizes[0]),
         float(flat_warps(warps, comparison)[1][0] * sizes[0]),
         _evidence(index, scene, faces, templates, warps, comparison, edges),
         *_grid(index, faces[0], templates[0], given[0]),

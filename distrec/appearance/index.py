@@ -24,8 +24,9 @@ SMALLEST_JET_SIZE_PX = 22.0  # ... down to that of one patch
 SIZES_PER_OCTAVE = 3  # a jet bears a change of scale of about 12%
 MODEL_POINTS_PER_BLOCK = 3  # more than a scene's, whose blocks fall elsewhere
 MODEL_DIRECTIONS = 3
-GROUNDS = (0, 255)
-GROUND_SIZE = 90
+GROUNDS = (0, 255)  # grey levels; the jets near an outline also see the ground, so it is tried dark and light
+LARGEST_GROUNDED_SIZE_PX = 90.0  # a larger face has enough jets that see only print
+GROUND_MARGIN_PX = 2  # the jets continue a picture's border outwards, so this much ground is enough
 SMALL_SCENE_PIXELS = 400_000  # without a scale range, only scenes up to this size are enlarged
 SCALE_SLACK = 1.2  # a slanted or bent object looks smaller or larger than it is
 
@@ -152,18 +153,14 @@ def _jets_of(face: Face, largest_seen_px: float) -> tuple[Floats, Array]:
     frames, jets = [], []
     while size >= SMALLEST_JET_SIZE_PX:
         drawing = face.drawing.resized(size)
-        grey, share = filled_grey(drawing, 0)
-        if GROUNDS:
-            grey, share = filled_grey(drawing, 2)
-            drawing = drawing._replace(origin=drawing.origin + 2)
-        for ground in (None, *GROUNDS * bool(size < GROUND_SIZE)):
-            shown = grey if ground is None else grey * share + ground * (1 - share)
+        grey, share = filled_grey(drawing, GROUND_MARGIN_PX)
+        origin_x, origin_y = drawing.origin + GROUND_MARGIN_PX
+        grounds = GROUNDS if size < LARGEST_GROUNDED_SIZE_PX else ()
+        for shown in (grey, *(grey * share + ground * (1 - share) for ground in grounds)):
             found = describe(np.rint(shown).clip(0, 255).astype(np.uint8), MODEL_POINTS_PER_BLOCK, MODEL_DIRECTIONS)
             x, y, direction = found["points"].T
             inside = share[y.astype(int).clip(0, len(share) - 1), x.astype(int).clip(0, share.shape[1] - 1)] > 0.5
-            frame = np.column_stack(
-                [x - drawing.origin[0], y - drawing.origin[1], np.cos(direction), np.sin(direction)]
-            )
+            frame = np.column_stack([x - origin_x, y - origin_y, np.cos(direction), np.sin(direction)])
             frames.append((frame[inside] / size).astype(np.float32))
             jets.append(found["jets"][inside])
         size /= step

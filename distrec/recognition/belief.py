@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from distrec.appearance import AppearanceIndex, Hypothesis, PrintScene
-from distrec.appearance.evidence import AGAINST, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED
+from distrec.appearance.evidence import AGAINST, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
 from distrec.core.arrays import Bools, Floats, Ints
 from distrec.recognition.belief_network import Network, log_odds_given_others, most_probable, network_of, rivals_of
-from distrec.recognition.belief_overlaps import Overlaps, overlaps_of
+from distrec.recognition.belief_overlaps import Overlaps, overlaps_of, touching
 from distrec.recognition.belief_score import Signs, log_odds_of, signs_of
 
 # The network's log likelihood ratios, in nats for one unit of each column of evidence.
@@ -26,7 +26,7 @@ PRIOR = -12.0  # an instance
 
 SWEEPS = 3
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
-SHARED_AREA = 0.1  # and so are two views of a solid that share this much of one, each showing another of its sides,
+NEAREST_SOLIDS = 0.3  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
 EXACT_VIEW = 0.7  # unless the print of both agrees this well, as it does only from the model's own viewpoint
 SCORING_ROUNDS = 3  # each lets the instances believed so far excuse what they hide, so each reaches a layer deeper
 LEAST_LOG_ODDS = -4.0  # lower than any score that is stored
@@ -78,17 +78,19 @@ def contest(
     owner, cell, other = overlaps = overlaps_of(hypotheses)
     cells = np.concatenate([hypothesis.cells for hypothesis in hypotheses])
     weight = cells[:, list(CELL_WEIGHTS)] @ list(CELL_WEIGHTS.values())
-    entries = np.array([hypothesis.entry for hypothesis in hypotheses])
-    models = model_of_entry[entries]
-    network = _network(hypotheses, overlaps, weight, _rivals(entries, models, overlaps, cells))
+    models = model_of_entry[[hypothesis.entry for hypothesis in hypotheses]]
+    solid = np.bincount(model_of_entry)[models] > 1
+    rivals = _same_print(overlaps, cells)
+    if solid.any():
+        rivals = np.concatenate([rivals, _same_solid(hypotheses, models, owner, cells)])
+    network = _network(hypotheses, overlaps, weight, rivals)
     seed = zlib.crc32(cells[:: 1 + len(cells) // 64].tobytes())  # the same scene always gets the same answer
     exists = most_probable(network, np.random.default_rng(seed), sweeps)
 
     survivors = exists.nonzero()[0]
     chosen = [hypotheses[n] for n in survivors]
     margins = np.array([_margin(network, exists, models, n) for n in survivors.tolist()])
-    solid = np.bincount(model_of_entry)[models[survivors]] > 1
-    measure = signs_of(chosen, margins, solid)
+    measure = signs_of(chosen, margins, solid[survivors])
     # A cell shows another instance if that fits it better, or if it does not fit at all.
     lost = exists[owner[cell]] & (weight[cell] < np.maximum(weight[other], 0))
     cell, hider = cell[lost], owner[other[lost]]
@@ -115,19 +117,25 @@ def _margin(network: Network, exists: Bools, models: Ints, hypothesis: int) -> f
     return odds[0] - max(odds[1:])
 
 
-def _rivals(entries: Ints, models: Ints, overlaps: Overlaps, cells: Floats) -> Ints:
-    """(P, 2) the hypotheses that are readings of the same object."""
+def _same_print(overlaps: Overlaps, cells: Floats) -> Ints:
+    """(P, 2) the hypotheses that explain the same print."""
     owner, cell, other = overlaps
-    keys, pair = np.unique(owner[cell] * len(models) + owner[other], return_inverse=True)
-    first, second = np.divmod(keys, len(models))
+    keys, pair = np.unique(owner[cell] * len(owner) + owner[other], return_inverse=True)
     support, printed = cells[:, SUPPORT], cells[:, PRINTED]
-    quality, total = support / (printed + 1e-9), np.bincount(owner, support)
-    same = np.bincount(pair, np.minimum(support[cell], printed[cell] * quality[other])) > SHARED_SUPPORT * total[first]
+    shared = np.bincount(pair, np.minimum(support[cell], printed[cell] * quality_of(cells)[other]))
+    pairs = np.column_stack(np.divmod(keys, len(owner)))
+    return pairs[shared > SHARED_SUPPORT * np.bincount(owner, support)[pairs[:, 0]]]
+
+
+def _same_solid(hypotheses: Sequence[Hypothesis], models: Ints, owner: Ints, cells: Floats) -> Ints:
+    """(P, 2) the hypotheses that are different views of one solid, which share little print: a box's two sides."""
+    entries, sizes = np.transpose([(hypothesis.entry, hypothesis.size) for hypothesis in hypotheses])
+    centres, reach = np.array([hypothesis.centre for hypothesis in hypotheses]), NEAREST_SOLIDS * sizes
+    first, second = (pairs := touching(centres - reach[:, None], centres + reach[:, None])).T
+    near = np.hypot(*(centres[first] - centres[second]).T) < reach[first] + reach[second]
+    exact = np.bincount(owner, cells[:, SUPPORT] * (quality_of(cells) - EXACT_VIEW)) > 0
     views = (models[first] == models[second]) & (entries[first] != entries[second])
-    exact = np.bincount(owner, support * quality) > EXACT_VIEW * total
-    same |= views & ~(exact[first] & exact[second]) & (np.bincount(pair) > SHARED_AREA * np.bincount(owner)[first])
-    keys = np.unique((np.minimum(first, second) * len(models) + np.maximum(first, second))[same])
-    return np.column_stack(np.divmod(keys, len(models)))
+    return pairs[near & views & ~(exact[first] & exact[second])]
 
 
 def _network(hypotheses: Sequence[Hypothesis], overlaps: Overlaps, weight: Floats, rivals: Ints) -> Network:

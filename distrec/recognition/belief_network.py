@@ -40,10 +40,10 @@ class Network(NamedTuple):
 
 
 def network_of(prior: Floats, claimant: Ints, slot: Ints, weight: Floats, rivals: Ints) -> Network:
-    """Arrange claims, at most one for a hypothesis and slot, and (P, 2) pairs of rivals."""
+    """Arrange claims, at most one for a hypothesis and slot, and (P, 2) pairs of rivals, which may repeat."""
     order = np.argsort(slot, kind="stable")
     claimant, slot = claimant[order], slot[order]
-    both_ways = np.concatenate([rivals, rivals[:, ::-1]])
+    one, rival = np.divmod(np.unique(rivals @ [[len(prior), 1], [1, len(prior)]]), len(prior))
     return Network(
         prior,
         claimant,
@@ -53,8 +53,8 @@ def network_of(prior: Floats, claimant: Ints, slot: Ints, weight: Floats, rivals
         offsets_of(np.bincount(slot)),
         np.argsort(claimant, kind="stable"),
         offsets_of(np.bincount(claimant, minlength=len(prior))),
-        both_ways[np.argsort(both_ways[:, 0], kind="stable"), 1],
-        offsets_of(np.bincount(both_ways[:, 0], minlength=len(prior))),
+        rival,
+        offsets_of(np.bincount(one, minlength=len(prior))),
     )
 
 

@@ -33,7 +33,7 @@ def overlaps_of(hypotheses: Sequence[Hypothesis]) -> Overlaps:
     corners[..., :2] = shapes[:, None] * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     corners = corners @ from_grid.transpose(0, 2, 1)
     corners = corners[..., :2] / np.maximum(corners[..., 2:], 1e-3)
-    pairs = _touching(corners.min(axis=1), corners.max(axis=1))
+    pairs = touching(corners.min(axis=1), corners.max(axis=1))
 
     links = np.empty((2, np.diff(starts)[pairs[:, 0]].sum()), np.int64)
     between = np.linalg.inv(from_grid)[pairs[:, 1]] @ from_grid[pairs[:, 0]]
@@ -41,7 +41,7 @@ def overlaps_of(hypotheses: Sequence[Hypothesis]) -> Overlaps:
     return Overlaps(owner, *links[:, :count])
 
 
-def _touching(low: Floats, high: Floats) -> Ints:
+def touching(low: Floats, high: Floats) -> Ints:
     """(P, 2) the boxes that intersect, in both orders; a sweep along x spares most comparisons."""
     order = np.argsort(low[:, 0])
     later = np.searchsorted(low[order, 0], high[order, 0], side="right") - np.arange(1, len(order) + 1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.appearance import Hypothesis
-from distrec.appearance.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED
+from distrec.appearance.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
 from distrec.appearance.faces import CONTOUR_POINTS
 from distrec.core.arrays import Bools, Floats, Ints, offsets_of
 
@@ -76,7 +76,7 @@ def signs_of(hypotheses: Sequence[Hypothesis], margins: Floats, solid: Bools) ->
     place = np.concatenate([np.zeros((0, 2), np.int64), *(hypothesis.place for hypothesis in hypotheses)])
     starts = offsets_of([len(hypothesis.place) for hypothesis in hypotheses])
     inner = _enclosed(np.repeat(np.arange(len(hypotheses)), np.diff(starts)), place, cells[:, SUPPORT] > FOUND_SUPPORT)
-    table = np.vstack([cells.T, cells.T * inner, cells[:, SUPPORT] ** 2 / (cells[:, PRINTED] + 1e-9)])
+    table = np.vstack([cells.T, cells.T * inner, cells[:, SUPPORT] * quality_of(cells)])
     whole_print = np.add.reduceat(table[PRINTED], starts[:-1]) + 1e-9
     votes = np.array([hypothesis.feature_weights.sum() for hypothesis in hypotheses])
 
