@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from distrec.appearance import Hypothesis
+from distrec.appearance.evidence import AGAINST, OFF_COLOUR, SUPPORT
 from distrec.core.arrays import Floats, Ints, Pixels
 from distrec.core.kernels import kernel
 from distrec.core.poses import apply
@@ -38,7 +39,7 @@ class Print(NamedTuple):
     def of(cls, hypothesis: Hypothesis, to_scene: Floats) -> "Print":
         """Take the evidence of a hypothesis; `to_scene` is the (3, 3) pose of the region that was searched."""
         cells = hypothesis.cells
-        agreement = (cells.support - cells.against - COLOUR_WEIGHT * cells.off_colour).astype(np.float64)
+        agreement = cells[:, SUPPORT] - cells[:, AGAINST] - COLOUR_WEIGHT * cells[:, OFF_COLOUR]
         return cls(agreement, hypothesis.place, to_scene @ hypothesis.from_grid)
 
 
