@@ -110,11 +110,10 @@ def find(url: str) -> Entry | None:
 def matching(pattern: str) -> list[str]:
     """Expand a glob, in which ``**`` stands for any number of folders."""
     if not is_remote(pattern):
-        return [absolute(path) for path in glob.iglob(pattern, recursive=True)]  # noqa: PTH207 (skips hidden files)
+        return [absolute(path) for path in glob.iglob(pattern, recursive=True)]  # noqa: PTH207 (it is absolute)
     with blaming(pattern):
         filesystem = _filesystem(pattern)
-        paths = filesystem.glob(pattern)
-        return [filesystem.unstrip_protocol(path) for path in paths if not path.rpartition("/")[2].startswith(".")]
+        return [filesystem.unstrip_protocol(path) for path in filesystem.glob(pattern)]
 
 
 def children(folder: str, wanted: Callable[[str], bool]) -> list[Entry]:
@@ -164,12 +163,17 @@ def walk(folder: str, suffixes: Collection[str], exclude: Collection[str] = ()) 
             continue
         for entry in entries:
             name = entry.url.rpartition("/")[2]
-            if name.startswith(".") or name in _SYSTEM_FOLDERS or name == RUN_MARK:
+            if is_hidden(name):
                 continue
             if entry.is_folder and suffix_of(name) != ZARR_SUFFIX:
                 pending.append((entry.url, (*ancestors, here)))
             else:
                 yield entry
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder of this name is none of the user's pictures."""
+    return name.startswith(".") or name in (*_SYSTEM_FOLDERS, RUN_MARK)
 
 
 def identity(url: str) -> str:

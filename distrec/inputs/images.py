@@ -8,12 +8,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, ImageFile
-from PIL.BmpImagePlugin import BmpImageFile
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
-from PIL.PpmImagePlugin import PpmImageFile
-from PIL.WebPImagePlugin import WebPImageFile
 
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
@@ -26,15 +22,12 @@ SUFFIXES = frozenset(
     | {".heic", ".heif", ".avif", ".jxl"}  # not decoded, but photographs: they fail by name and are not passed over
 )
 
-# The classes and not Image.open, whose own limit on size is lower than ours and can only be lifted for the process.
-_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
-    b"\xff\xd8": JpegImageFile,
-    b"\x89P": PngImageFile,
-    b"BM": BmpImageFile,
-    b"RI": WebPImageFile,
-    **{b"P%d" % kind: PpmImageFile for kind in range(1, 7)},
-}
+_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "WEBP")  # WebP last: to find it, Pillow imports all of its readers
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")  # Pillow's arrays of these are samples
+
+# Pillow's own limit is below ours, and can only be raised for the whole process.
+if Image.MAX_IMAGE_PIXELS:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, samples.MAX_MEGAPIXELS * 10**6)
 
 # Without a handler, the decoders' remarks on colour profiles and private tags would land in the progress bar.
 for _decoder in ("imagecodecs", "tifffile"):
@@ -68,35 +61,38 @@ def image_size(url: str, page: int = 0) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(url: str) -> Iterator[tuple[BinaryIO, Image.Image | None]]:
+def _opened(url: str) -> Iterator[tuple[BinaryIO, ImageFile.ImageFile | None]]:
     """Open a file and check its header. The image is not yet decoded, and is None for a TIFF."""
     with files.blaming(url), files.open_file(url) as file:
         signature = file.read(2)
         file.seek(0)
         if not signature:
             raise ValueError("the file is empty")
-        if signature not in _READERS and signature not in tiffs.SIGNATURES:
-            raise ValueError("not a JPEG, PNG, TIFF, BMP, WebP or PNM image; convert it to one of these")
         try:
-            image = _READERS[signature](file) if signature in _READERS else None
+            image = None if signature in tiffs.SIGNATURES else Image.open(file, formats=_PILLOW_FORMATS)
             if image is not None:
                 samples.check_size(*image.size)
             yield file, image
+        except UnidentifiedImageError as error:
+            raise ValueError("it is truncated, or not a JPEG, PNG, TIFF, BMP or WebP image; convert it") from error
+        except Image.DecompressionBombError as error:
+            raise ValueError(f"it is {samples.TOO_LARGE}") from error
         except (DistrecError, MemoryError, samples.Refused):
             raise
         except Exception as error:
             raise ValueError(f"the image is truncated or damaged ({error})") from error
 
 
-def _decode(file: BinaryIO, image: Image.Image) -> Array:
-    """JPEG and PNG go straight into one array: Pillow copies twice, and drops the low byte of 16-bit colour."""
-    if image.format == "PNG":
+def _decode(file: BinaryIO, image: ImageFile.ImageFile) -> Array:
+    """The usual forms go straight into one array: Pillow copies twice, and drops the low byte of 16-bit colour."""
+    file.seek(0)
+    if image.format in ("PNG", "WEBP") or (image.format == "BMP" and "BGR" in (image.tile[0].args or ())):
         import imagecodecs
 
-        file.seek(0)
-        return imagecodecs.png_decode(file.read())
-    if image.format == "JPEG" and image.mode in ("L", "RGB"):
-        file.seek(0)
+        if image.format == "WEBP":
+            return imagecodecs.webp_decode(file.read(), index=0)
+        return (imagecodecs.png_decode if image.format == "PNG" else imagecodecs.bmp_decode)(file.read())
+    if isinstance(image, JpegImageFile) and image.mode in ("L", "RGB"):
         try:
             return simplejpeg.decode_jpeg(file.read(), "GRAY" if image.mode == "L" else "RGB", strict=True)
         except ValueError as error:

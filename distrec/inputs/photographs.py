@@ -26,7 +26,9 @@ PLATEAU = 0.75  # a pixel this far up the step across an edge lies beyond the ed
 GRAIN_PX = 16  # a faint mark of up to this many pixels is grain in the backdrop
 AS_ODD = 0.95  # allows for noise
 SCHARR_GAIN = 32  # of the filter, on a slope of one
-GENTLE_SLOPE = 0.025  # share of the object's contrast per pixel at which a boundary costs half as much as on the flat
+GENTLE_SLOPE = 0.015  # share of the object's contrast per pixel at which a boundary costs half as much as on the flat
+SOFT_SIGMA_PX = 2.0  # a slope that outlasts this much blur is soft, as a shadow's is...
+SOFT_DISCOUNT = 0.9  # ...and loses this share of its strength
 SECOND_PIECE = 0.3  # share of the main piece from which another is part of the object, and not a crumb or a label
 HOLE_RADIUS_PX = 2.0  # thinner gaps are glints and lettering
 HOLE_AGREEMENT = 0.7  # share of a gap that must look like the backdrop, lit or shaded
@@ -72,11 +74,14 @@ def evidence_of(image: Floats, backdrop: Backdrop) -> Evidence:
         shadow = cast_shadow(body, darkness, grown(plain, -2))
         sure &= body | ~grown(shadow)
         plain |= shadow
-    slope = (
-        np.hypot(*(distance(np.atleast_3d(cv2.Scharr(smooth, -1, *axis))) for axis in ((1, 0), (0, 1)))) / SCHARR_GAIN
-    )
+    slope = _slope(smooth)
+    slope -= SOFT_DISCOUNT * np.minimum(slope, _slope(_blur(smooth, SOFT_SIGMA_PX)))
     shaded = (unshaded <= backdrop.tolerance) & ~sure
     return Evidence(contrast < level / 2, plain, shaded, light, slope / (level + 1), sharp, sure)
+
+
+def _slope(image: Floats) -> Floats:
+    return np.hypot(*(distance(np.atleast_3d(cv2.Scharr(image, -1, *axis))) for axis in ((1, 0), (0, 1)))) / SCHARR_GAIN
 
 
 def _sharp_edges(smooth: Floats, strong: Bools, faintest: float, noise: float) -> Bools:

@@ -63,7 +63,6 @@ def _cut_out_view(colours: Pixels, alpha: Pixels, background: Background, holes:
     cover, patch = _in_two_looks(alpha[..., None], lambda part: silhouettes.alpha_coverage(part[..., 0]))
     assert cover is not None
     # What is stored under zero alpha is arbitrary, and would bleed into the rim when the picture is resampled.
-    colours = np.array(colours, order="C")
     colours[alpha == 0] = np.round(cv2.mean(colours, alpha)[: colours.shape[2]])
     solid = cover > 0.5
     if silhouettes.is_rectangle(solid) and is_one_blob(solid):

@@ -13,6 +13,7 @@ MAX_SAMPLE_GB = 3.0  # before reduction to 8 bits; this much and the result just
 STRIP_PIXELS = 1 << 21  # large pictures are converted this much at a time, so that temporaries stay small
 OVERSHOOT = 1.25  # filters push floating-point samples this far past their nominal white
 NARROW_RANGE = 1 / 8  # samples within this share of the full range, such as a thermal camera's, are stretched
+TOO_LARGE = f"more than the limit of {MAX_MEGAPIXELS} megapixels; crop or reduce it"
 
 
 class Refused(ValueError):
@@ -24,7 +25,7 @@ def check_size(width: int, height: int, bytes_per_pixel: int = 1) -> None:
     if min(width, height) < 1:
         raise Refused("the image has no pixels")
     if width * height > MAX_MEGAPIXELS * 1e6:
-        raise Refused(f"{width} x {height} is more than the limit of {MAX_MEGAPIXELS} megapixels; crop or reduce it")
+        raise Refused(f"{width} x {height} is {TOO_LARGE}")
     if width * height * bytes_per_pixel > MAX_SAMPLE_GB * 1e9:
         raise Refused(f"its samples take more than the limit of {MAX_SAMPLE_GB:g} GB; save it with 8 or 16 bits")
 
@@ -99,42 +100,42 @@ def is_sideways(orientation: int) -> bool:
 
 
 def split_alpha(channels: Pixels) -> tuple[Pixels, Pixels | None]:
-    """Separate (H, W, 1 to 4) channels into colours and an (H, W) alpha; None if all is opaque. No copy is made."""
+    """Separate (H, W, 1 to 4) channels into colours and an (H, W) alpha; None if all is opaque.
+
+    Beside an alpha, the colours are a copy that the caller may change.
+    """
     if channels.shape[2] in (1, 3):
         return channels, None
+    colours = cv2.cvtColor(channels, cv2.COLOR_RGBA2RGB) if channels.shape[2] == 4 else channels[..., :1].copy()
     alpha = channels[..., -1]
-    return channels[..., :-1], None if alpha.min() == 255 else alpha
+    return colours, None if alpha.min() == 255 else alpha
 
 
 def flattened(channels: Pixels) -> Pixels:
     """Lay what is transparent on white, or on black if the rest is light, and keep one channel of three equal ones."""
     colours, alpha = split_alpha(channels)
-    if alpha is None or not alpha.any():  # some programs write a fourth channel of zeros and mean nothing by it
-        return compact(colours)
-    parts = list(strips(*alpha.shape))
-    lightness = sum(float(np.vdot(colours[rows].mean(axis=2, dtype=np.float32) - 128, alpha[rows])) for rows in parts)
-    backdrop = 0 if lightness > 0 else 255
-    result = np.empty(colours.shape, np.uint8)
-    for rows in parts:
-        opacity = alpha[rows, :, None] / np.float32(255)
-        result[rows] = colours[rows] * opacity + backdrop * (1 - opacity) + 0.5
-    return compact(result)
+    if alpha is not None and alpha.any():  # some programs write a fourth channel of zeros and mean nothing by it
+        parts = list(strips(*alpha.shape))
+        lightness = sum(np.vdot(colours[rows].mean(axis=2, dtype=np.float32) - 128, alpha[rows]) for rows in parts)
+        for rows in parts:
+            colours[rows] = laid_on(0 if lightness > 0 else 255, channels[rows])
+    return compact(colours)
+
+
+def laid_on(backdrop: Array | int, channels: Pixels) -> Pixels:
+    """Blend colours with a backdrop, by the alpha in their last channel."""
+    opacity = channels[..., -1:] / np.float32(255)
+    return (channels[..., :-1] * opacity + backdrop * (1 - opacity) + 0.5).astype(np.uint8)
 
 
 def compact(colours: Pixels) -> Pixels:
     """Return contiguous pixels, with one channel if all three are equal."""
-    if colours.shape[2] == 3:
-        glance = colours[::16, ::16]  # settles nearly every colour picture in microseconds
-        parts = (colours[rows] for rows in strips(*colours.shape[:2]))
-        if _is_grey(glance) and all(map(_is_grey, parts)):
-            colours = colours[..., :1]
-    if colours.shape[2] == 3 and not colours.flags.c_contiguous:
-        result = np.empty(colours.shape, np.uint8)
-        for channel in range(3):  # several times faster than copying runs of three bytes
-            result[..., channel] = colours[..., channel]
-        return result
-    return np.require(colours, requirements="CW")
-
-
-def _is_grey(colours: Pixels) -> bool:
-    return np.array_equal(colours[..., 0], colours[..., 1]) and np.array_equal(colours[..., 0], colours[..., 2])
+    colours = np.require(colours, requirements="CW")
+    glance = colours[::16, ::16]  # settles nearly every colour picture in microseconds
+    if colours.shape[2] == 3 and (glance[..., 0] == glance[..., 1]).all():
+        grey = np.atleast_3d(cv2.extractChannel(colours, 0))
+        if not any(
+            cv2.norm(cv2.merge([grey[rows]] * 3), colours[rows], cv2.NORM_INF) for rows in strips(*grey.shape[:2])
+        ):
+            return grey
+    return colours

@@ -5,6 +5,7 @@ import hashlib
 import os
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate, groupby, takewhile
 from typing import NamedTuple, overload
 
@@ -124,27 +125,27 @@ def _globbed(pattern: str, excluded: set[str]) -> list[_Source]:
     root = pattern
     while glob.has_magic(root):
         root = files.parent_of(root)
-    kept = {root: True}
 
-    def is_kept(folder: str) -> bool:
+    @cache
+    def is_entered(folder: str) -> bool:
         """Whether a walk from the root would look at the files in this folder."""
-        if folder not in kept:
-            skipped = files.identity(folder) in excluded or files.find(f"{folder}/{files.RUN_MARK}") is not None
-            kept[folder] = (
-                not skipped and files.suffix_of(folder) != files.ZARR_SUFFIX and is_kept(files.parent_of(folder))
-            )
-        return kept[folder]
-
-    matches = [url for url in files.matching(pattern) if url != root and is_kept(files.parent_of(url))]
-    sources = [
-        (root, entry)
-        for entry in _found(matches)
-        if (
-            is_kept(entry.url) or stacks.is_stack(entry)
-            if entry.is_folder
-            else files.suffix_of(entry.url) in images.SUFFIXES
+        return folder == root or (
+            is_reached(folder)
+            and files.suffix_of(folder) != files.ZARR_SUFFIX
+            and files.identity(folder) not in excluded
+            and files.find(f"{folder}/{files.RUN_MARK}") is None
         )
-    ]
+
+    def is_reached(url: str) -> bool:
+        return is_entered(files.parent_of(url)) and not files.is_hidden(url.rpartition("/")[2])
+
+    def is_wanted(entry: files.Entry) -> bool:
+        if entry.is_folder:
+            return is_entered(entry.url) or stacks.is_stack(entry)
+        return files.suffix_of(entry.url) in images.SUFFIXES
+
+    matches = _found([url for url in files.matching(pattern) if url != root and is_reached(url)])
+    sources = [(root, entry) for entry in matches if is_wanted(entry)]
     if not sources:
         raise DistrecError(f"{files.printable(pattern)}: no image matches")
     return sources

@@ -14,7 +14,8 @@ from distrec.inputs import linework, silhouettes
 from distrec.inputs.backdrop import Tone
 from distrec.inputs.linework import Rendering
 from distrec.inputs.patches import Patch
-from distrec.inputs.pieces import grown, tidied
+from distrec.inputs.pieces import border_of, grown, tidied
+from distrec.inputs.samples import laid_on
 
 FILLED_SHARE = 0.1  # a drawing whose fills, such as arrowheads, cover less of what its lines enclose is a line drawing
 PAPER_TOLERANCE = 8  # grey levels within which a fill is the paper's colour, and so no fill
@@ -32,8 +33,8 @@ def render_svg(data: bytes, pixels_per_unit: float | None) -> Rendering:
     survey = _rendered(root, page, (math.ceil(size[0] * page.density), math.ceil(size[1] * page.density)))
     inner = survey[:-1, :-1]  # the page may end within the last row and column
     on_paper = inner.size > 0 and inner[..., 3].min() == 255 and (inner != inner[0, 0]).any()
-    paper = inner[0, 0, :3] if on_paper else _WHITE
-    drawn = _differs(_on(paper, survey), paper) if on_paper else survey[..., 3] > 0
+    paper = inner[0, 0, :3] if on_paper and _differs(border_of(inner)[None, :, :3], _WHITE).all() else _WHITE
+    drawn = _differs(laid_on(paper, survey), paper) if on_paper else survey[..., 3] > 0
     if not drawn.any():
         raise ValueError("the drawing is blank")
     patch, extent = linework.patch_around(*np.array(cv2.boundingRect(grown(drawn).astype(np.uint8))) / page.density)
@@ -41,11 +42,11 @@ def render_svg(data: bytes, pixels_per_unit: float | None) -> Rendering:
     ink = _rendered(root, patch, extent, "fill: none")[..., 3] > 0
     if ink.any():
         cover = linework.enclosed(ink)
-        fills = _differs(_on(paper, _rendered(root, patch, extent, "stroke: none")), paper)
+        fills = _differs(laid_on(paper, _rendered(root, patch, extent, "stroke: none")), paper)
         if np.count_nonzero(fills) < FILLED_SHARE * cover.sum():
             return Rendering(size, patch, cover, linework.plain_colours(cover))
     channels = _rendered(root, patch, extent)
-    colours = _on(paper, channels)
+    colours = laid_on(paper, channels)
     return Rendering(size, patch, _filled_coverage(channels, colours, paper, on_paper), colours)
 
 
@@ -91,11 +92,6 @@ def _rendered(root: ElementTree.Element, patch: Patch, size: tuple[int, int], st
         dpi=_CSS_PIXELS["in"],
     )
     return np.asarray(Image.open(io.BytesIO(png)).convert("RGBA"))
-
-
-def _on(paper: Pixels, channels: Pixels) -> Pixels:
-    opacity = channels[..., 3:] / np.float32(255)
-    return (channels[..., :3] * opacity + paper.astype(np.float32) * (1 - opacity) + 0.5).astype(np.uint8)
 
 
 def _differs(colours: Pixels, paper: Pixels) -> Bools:

@@ -79,7 +79,7 @@ def _picture(view: View, side: int) -> Pixels:
     tile = cv2.warpAffine(resized(veiled, min(zoom / view.zoom, 1)), placement, (side, side), borderValue=PAPER)
     for ring in view.shape.rings:
         line = [np.rint((zoom * ring + shift) * 2**SUBPIXEL_BITS).astype(np.int32)]
-        for colour, width_px in ((INK, 2), (OUTLINE if signed_area(ring) > 0 else HOLE, 1)):
+        for colour, width_px in ((INK, 3), (OUTLINE if signed_area(ring) > 0 else HOLE, 2)):
             cv2.polylines(tile, line, True, colour, width_px, cv2.LINE_AA, SUBPIXEL_BITS)
     return np.asarray(tile, np.uint8)
 

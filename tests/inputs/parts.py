@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from distrec.core.shapes import Shape
 
@@ -103,3 +104,20 @@ def errors(shape: Shape, rings):
             each = [cv2.pointPolygonTest(true, point, True) * (1 if hole else -1) for hole, true in enumerate(truth)]
             distances.append(min(each, key=abs))
     return np.array(distances)
+
+
+def assert_outline(view, rings, tolerance_px):
+    """The view has the same rings, and stays within the tolerance of them."""
+    assert not view.full_frame
+    assert len(view.shape.rings) == len(rings)
+    assert np.abs(errors(view.shape, rings)).max() < tolerance_px
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def mask(rings, size=(200, 200)):
+    return np.round(255 * coverage(rings, size)).astype(np.uint8)

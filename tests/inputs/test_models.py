@@ -1,0 +1,146 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from distrec.core.errors import DistrecError
+from distrec.inputs.models import load_models, models_fingerprint
+from tests.inputs import forms, parts
+from tests.inputs.parts import assert_outline
+
+RINGS = parts.placed(parts.bracket())
+MASK = parts.mask(RINGS)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return parts.save(tmp_path / "models/bracket.png", MASK).parent
+
+
+def load(folder, settings):
+    (folder / "models.yaml").write_bytes(settings.encode())
+    return {model.name: model for model in load_models(folder)}
+
+
+def test_files_and_subfolders_are_models_and_all_else_is_passed_over(folder):
+    for name in ("M8 v1.2.BMP", "e\u0301crou.tif", "box/front.png", "box/back.jpg"):
+        parts.save(folder / name, MASK)
+    for name in ("._bracket.png", "Thumbs.db", "README.txt", "box/.DS_Store"):
+        (folder / name).write_text("no picture")
+    models = load_models(folder)
+    assert [(model.name, len(model.views)) for model in models] == [
+        ("M8 v1.2", 1),
+        ("box", 2),
+        ("bracket", 1),
+        ("\u00e9crou", 1),
+    ]
+    assert [model.name for model in load_models(folder / "bracket.png")] == ["bracket"]
+
+
+@pytest.mark.parametrize("name", ["exif-6.jpg", "cmyk.tif", "12-bit.png", "palette.png", "RGBA.PNG", "lossy.WEBP"])
+def test_a_model_may_be_saved_in_any_form(tmp_path, name):
+    (model,) = load_models(forms.write(tmp_path, name, parts.photograph(MASK / 255)))
+    assert_outline(model.views[0], RINGS, 1.0)
+
+
+def test_every_unusable_model_is_named_at_once(folder):
+    parts.save(folder / "blank.png", 0 * MASK)
+    (folder / "empty.jpg").touch()
+    with pytest.raises(DistrecError, match=r"blank\.png: the picture is blank.*\n.*empty\.jpg: the file is empty"):
+        load_models(folder)
+
+
+def test_a_folder_that_is_missing_empty_or_ambiguous_is_refused(folder):
+    with pytest.raises(DistrecError, match="gone: no such folder"):
+        load_models(folder / "gone")
+    (folder / "empty").mkdir()
+    with pytest.raises(DistrecError, match="empty: no models"):
+        load_models(folder / "empty")
+    parts.save(folder / "bracket.jpg", MASK)
+    with pytest.raises(DistrecError, match=r"bracket\.jpg and bracket\.png would both be the model 'bracket'"):
+        load_models(folder)
+
+
+def test_the_fingerprint_follows_pictures_and_settings_but_not_the_place(folder, tmp_path):
+    first = models_fingerprint(folder)
+    assert models_fingerprint(shutil.copytree(folder, tmp_path / "copy")) == first
+    parts.save(tmp_path / "copy/bracket.png", MASK.T)
+    load(folder, "bracket: {min_score: 0.7}")
+    assert len({first, models_fingerprint(folder), models_fingerprint(tmp_path / "copy")}) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "bracket:\n  scale: [1, 2]\n  min_score: 0.7\n",
+        "\ufeff# by hand\r\nbracket:\r\n  scale: 1:2  \r\n  min_score: '0.7'\r\n",
+        '{"bracket": {"scale": [1.0, 2e0], "min_score": 7e-1}}',
+    ],
+)
+def test_a_model_has_its_own_scale_and_threshold(folder, text):
+    parts.save(folder / "other.png", MASK)
+    models = load(folder, text)
+    assert (models["bracket"].scale, models["bracket"].min_score) == ((1, 2), 0.7)
+    assert (models["other"].scale, models["other"].min_score) == (None, None)
+
+
+@pytest.mark.parametrize("name", ["007", "no", "1.10", "2024-01-02"])
+def test_a_name_that_yaml_would_convert_stays_as_typed(folder, name):
+    parts.save(folder / f"{name}.png", MASK)
+    assert load(folder, f"{name}: {{min_score: 0.7}}")[name].min_score == 0.7
+
+
+def test_models_are_cut_from_a_picture_which_is_then_no_model_itself(folder):
+    parts.save(folder / "table.png", parts.photograph(np.hstack([MASK, MASK]) / 255))
+    models = load(
+        folder,
+        "boxed: {picture: table.png, box: [210, 20, 180, 160]}\n"
+        "drawn: {picture: table.png, polygon: [[50, 60], [150, 60], [100, 140]]}\n",
+    )
+    assert list(models) == ["boxed", "bracket", "drawn"]
+    assert_outline(models["boxed"].views[0], [ring - (10, 20) for ring in RINGS], 1.0)
+    assert models["drawn"].views[0].shape.area == pytest.approx(100 * 80 / 2, rel=0.01)
+
+
+def test_background_and_holes_overrule_what_the_picture_suggests(folder):
+    assert load(folder, "bracket: {background: none}")["bracket"].views[0].full_frame
+    assert_outline(load(folder, "bracket: {holes: false}")["bracket"].views[0], RINGS[:1], 0.6)
+    white = np.count_nonzero(MASK > 127)
+    plate = load(folder, "bracket: {background: light}")["bracket"].views[0]
+    assert plate.shape.area == pytest.approx(MASK.size - white, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("bracket: {min_scor: 0.7}", "unknown key 'min_scor'; did you mean 'min_score'"),
+        ("bracket: {colour: red}", "unknown key 'colour'; the keys are scale, "),
+        ("braket: {holes: false}", "unknown model 'braket'; did you mean 'bracket'"),
+        ("bracket:\nscale: [1, 2]", "'scale' belongs under a model's name"),
+        ("bracket: {scale: [2, 1]}", "scale must be"),
+        ("bracket:\n  min_score: 0,7", "min_score must be .* not '0,7'"),
+        ("bracket: {min_score: 70}", "min_score must be"),
+        ("bracket: {polygon: [1, 2, 3, 4]}", "polygon must be"),
+        ("bracket: {box: [0, 0, 9, 9], polygon: [0, 0, 9, 0, 0, 9]}", "not both"),
+        ("bracket: {}\nbracket: {}", "line 2: 'bracket' is given twice"),
+        ("bracket:\n\tholes: false", "line 2"),
+        ("- bracket", "expected lines of 'key: value'"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(folder, text, message):
+    with pytest.raises(DistrecError, match=rf"models\.yaml.*{message}"):
+        load(folder, text)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("bracket: {box: [300, 0, 50, 50]}", r"bracket\.png: .*outside the picture, which is 200 x 200"),
+        ("bracket: {pixels_per_unit: 2}", r"bracket\.png: .*for drawings"),
+        ("other: {picture: gone.png}", r"gone\.png: no such file"),
+        ("corner: {picture: bracket.png, box: [0, 0, 20, 20]}", r"model 'corner'\): the picture is blank"),
+    ],
+)
+def test_settings_that_do_not_fit_the_picture_are_named(folder, text, message):
+    with pytest.raises(DistrecError, match=message):
+        load(folder, text)
