@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from distrec.cli.export import NewMinScore, counted
+from distrec.cli.console import counted
+from distrec.cli.export import NewMinScore
 from distrec.cli.options import RunFolder
 from distrec.evaluate.options import DEFAULT_IOU, Extent
 

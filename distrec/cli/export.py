@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from distrec.cli.console import counted
 from distrec.cli.options import RunFolder
 from distrec.core.settings import SCORE_FLOOR
 from distrec.export.options import Format, Masks
@@ -26,7 +27,10 @@ Overwrite = Annotated[
 
 def export(
     run: RunFolder,
-    format: Annotated[Format, typer.Option("--format", "-f", metavar="FORMAT", help="One of those listed above.")],
+    format: Annotated[
+        Format,
+        typer.Option("--format", "-f", metavar="FORMAT", case_sensitive=False, help="One of those listed above."),
+    ],
     out: Annotated[str, typer.Option("--out", "-o", metavar="PATH", help="File or folder to write.")],
     masks: Annotated[Masks, typer.Option(help="What shows of each object, or its hidden parts too.")] = Masks.visible,
     min_score: NewMinScore = None,
@@ -61,12 +65,13 @@ def export(
     tally = formats.export(
         open_run(run), format, out, masks=masks, min_score=min_score, images=images, ids=ids, overwrite=overwrite
     )
-    print_tally(tally, out)
+    _print_tally(tally, out)
 
 
-def print_tally(tally: "Tally", out: str) -> None:
+def _print_tally(tally: "Tally", out: str) -> None:
     """Say what was written, and what could not be."""
-    typer.echo(f"Wrote {out}: {counted(tally.instances, 'instance')} in {counted(tally.scenes['done'], 'scene')}.")
+    written = tally.instances - tally.without_pixels - tally.without_id
+    typer.echo(f"Wrote {out}: {counted(written, 'instance')} in {counted(tally.scenes['done'], 'scene')}.")
     for count, noun, cause in (
         (tally.scenes["failed"], "scene", "failed in the run; 'distrec status' says why"),
         (tally.scenes["pending"], "scene", "not done yet"),
@@ -75,8 +80,3 @@ def print_tally(tally: "Tally", out: str) -> None:
     ):
         if count:
             typer.echo(f"No labels for {counted(count, noun)}: {cause}.", err=True)
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 scene" or "1,200 scenes"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

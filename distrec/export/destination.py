@@ -17,6 +17,7 @@ from distrec.core.cache import cache_folder
 from distrec.core.errors import DistrecError
 
 STAGE_PREFIX = ".distrec-partial-"
+STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
 @contextmanager
@@ -26,9 +27,9 @@ def output_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterat
         target = _resolved(path)
         # A single file's ledger is kept out of the user's way; if it is lost, the file merely needs --overwrite.
         ledger = cache_folder() / "exports" / hashlib.sha256(bytes(target)).hexdigest()[:32]
+        if os.fspath(path).endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
+            raise DistrecError(f"{path} is not a file, and this format is written as one file: give a file name")
         if target.exists():
-            if not target.is_file():
-                raise DistrecError(f"{path} is not a file, and this format is written as one file: give a file name")
             untouched = ledger.exists() and ledger.read_text() == _stamp(target)
             if target.stat().st_size and not untouched and not overwrite:
                 raise _would_lose(path)
@@ -121,12 +122,14 @@ def _stamp(file: Path | os.DirEntry[str]) -> str:
 def _resolved(path: str | os.PathLike[str]) -> Path:
     if "://" in os.fspath(path):
         raise DistrecError(f"{path}: output goes to a local path; copy it from there")
+    if os.fspath(path) in STANDARD_OUTPUT:
+        raise DistrecError(f"{path}: output cannot go to a pipe; give a name to write to")
     return Path(path).expanduser().resolve()
 
 
 def _would_lose(path: str | os.PathLike[str]) -> DistrecError:
     return DistrecError(
-        f"{path} exists, and is not an unchanged earlier export: choose another -o, or pass --overwrite to replace it"
+        f"{path} exists, and was edited or written by something else: choose another -o, or pass --overwrite"
     )
 
 

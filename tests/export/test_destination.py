@@ -55,11 +55,14 @@ def test_a_changed_scene_stops_the_export_and_leaves_the_last_one(run, tmp_path)
     ("name", "path", "message"),
     [
         ("coco", "scenes", "give a file name"),
+        ("coco", "new/", "give a file name"),
+        ("csv", "-", "cannot go to a pipe"),
         ("yolo", "scenes/a.png", "give a folder name"),
         ("csv", "scenes/a.png/out.csv", "cannot write"),
         ("voc", "out", "format must be one of coco"),
     ],
 )
-def test_wrong_calls(run, tmp_path, name, path, message):
+def test_wrong_calls(run, tmp_path, monkeypatch, name, path, message):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(DistrecError, match=message):
-        export(run, name, tmp_path / path, overwrite=True)
+        export(run, name, path, overwrite=True)

@@ -198,6 +198,6 @@ def test_a_turned_photograph_is_copied_upright(tmp_path):
 
 
 def test_the_command_says_what_it_wrote_and_left_out(run, tmp_path):
-    result = CliRunner().invoke(app, ["export", run.url, "--format", "coco", "-o", str(tmp_path / "out.json")])
+    result = CliRunner().invoke(app, ["export", run.url, "--format", "COCO", "-o", str(tmp_path / "out.json")])
     assert result.exit_code == 0
     assert "8 instances in 3 scenes" in result.output and "1 scene: failed" in result.output

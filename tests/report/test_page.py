@@ -71,6 +71,15 @@ def test_the_gallery_is_least_sure_first_and_filters(page):
     assert page.inner_text("#cards").split() == ["c.png", "nothing", "found"]
 
 
+def test_a_bar_filters_until_it_is_clicked_again_and_a_grey_one_says_how_to_see_it(page):
+    page.locator(".bin").last.click()
+    assert card_scores(page) == ["0.99"] and page.is_hidden("#under-threshold")
+    page.locator(".bin").last.click()
+    assert len(card_scores(page)) == 5
+    page.locator(".bin").nth(4).click()
+    assert card_scores(page) == [] and page.is_visible("#under-threshold")
+
+
 def test_the_viewer_draws_in_depth_order_with_hidden_outlines_dashed(page):
     page.locator(".card").last.click()
     assert f"{CATALOGUE[BAR].model} (3)" in page.inner_text("#facts")

@@ -63,8 +63,19 @@ function sceneCard({ scene, instances, score }) {
 
 // Filters and gallery
 
+const scoreRange = () => [Number(filters.low.value || 0), Number(filters.high.value || 1)];
+
+function histogramOf(rows) {
+  return filters.model.value === "" ? rows.reduce((sum, row) => sum.map((n, bin) => n + row[bin])) : rows[filters.model.value];
+}
+
+function rangeHasDropped() {
+  const [low, high] = scoreRange();
+  return histogramOf(dropped).some((count, bin, { length }) => count && (bin + 1) / length > low && bin / length < high);
+}
+
 function findMatches() {
-  const [low, high] = [Number(filters.low.value || 0), Number(filters.high.value || 1)];
+  const [low, high] = scoreRange();
   const ofModel = ({ model }) => filters.model.value === "" || model === Number(filters.model.value);
   const found = scenes.flatMap((scene) => {
     const passing = scene.instances.filter((each) => ofModel(each) && each.score >= low && each.score <= high);
@@ -90,8 +101,7 @@ function addCards() {
 
 function drawHistogram() {
   const model = filters.model.value;
-  const counts = (rows) => (model === "" ? rows.reduce((sum, row) => sum.map((n, bin) => n + row[bin])) : rows[model]);
-  const [reported, under] = [counts(kept), counts(dropped)];
+  const [reported, under] = [histogramOf(kept), histogramOf(dropped)];
   const totals = reported.map((count, bin) => count + under[bin]);
   const tallest = Math.max(1, ...totals);
   byId("histogram-of").textContent = model === "" ? "of all models" : `of ${models[model].name}`;
@@ -102,7 +112,9 @@ function drawHistogram() {
     const title = `${low} to ${high}: ${counted(total, "instance")}`;
     const column = html("div", { class: "bin", title }, [
       total ? compact(total) : "", part("dropped", under[bin]), part("kept", reported[bin])]);
-    column.onclick = () => setFilters({ low, high });
+    const isChosen = String(scoreRange()) === String([low, high]);
+    column.classList.toggle("chosen", isChosen);
+    column.onclick = () => setFilters(isChosen ? { low: 0, high: 1 } : { low, high });
     return column;
   }));
 }
@@ -111,6 +123,7 @@ function refresh() {
   const ofInstances = filters.view.value === "instances";
   matches = findMatches();
   byId("matches").textContent = `${counted(matches.length, ofInstances ? "instance" : "scene")}.`;
+  byId("under-threshold").hidden = matches.length > 0 || !rangeHasDropped();
   byId("cards").replaceChildren();
   byId("cards").classList.toggle("wide", !ofInstances);
   for (const row of byId("models").tBodies[0].rows) row.classList.toggle("chosen", row.dataset.model === filters.model.value);
@@ -125,6 +138,8 @@ function setFilters(values) {
 
 // Viewer
 
+const numbered = ({ index, model }) => `${models[model].name} (${index})`;
+
 function factsOf(scene, instance) {
   const [x, y, angle, scale] = instance.pose;
   const [coverage, fitError] = instance.fit;
@@ -136,7 +151,7 @@ function factsOf(scene, instance) {
     centre: `${x}, ${y} px`,
     pose: `${angle}°, scale ${scale}${instance.mirrored ? ", mirrored" : ""}`,
     visible: percent(instance.visible) + (instance.cut ? ", cut by the frame" : ""),
-    "lies under": covers.map(({ index, model }) => `${models[model].name} (${index})`).join(", ") || "no instance",
+    "lies under": covers.map(numbered).join(", ") || "no instance",
     evidence: `${percent(coverage)} found, ${fitError} px off`,
     cue: instance.cues,
   };
@@ -158,9 +173,9 @@ function makeMovable(drawn) {
   };
 }
 
-function openingView(scene, instance) {
+function viewOf(scene, instance) {
   const [x, y, side] = instance?.window ?? [];
-  const isSmall = filters.view.value === "instances" && SMALL_IN_SCENE * side < Math.max(scene.width, scene.height);
+  const isSmall = SMALL_IN_SCENE * side < Math.max(scene.width, scene.height);
   return isSmall ? [x - 2 * side, y - 2 * side, 5 * side, 5 * side] : frameOf(scene);
 }
 
@@ -169,7 +184,7 @@ function view(position) {
   viewed = position;
   const { scene, instances, score } = matches[position];
   const leastSure = instances.find((instance) => instance.score === score);
-  const drawn = picture(scene, scene.instances, openingView(scene, leastSure));
+  const drawn = picture(scene, scene.instances, filters.view.value === "instances" ? viewOf(scene, leastSure) : frameOf(scene));
   const outlines = drawn.querySelectorAll(".instance");
   const closeUp = svg("g", {});
   outlines[0]?.before(closeUp);
@@ -183,12 +198,17 @@ function view(position) {
     closeUp.replaceChildren(chosen?.closeUp ? image(chosen.closeUp.picture, chosen.closeUp.box) : "");
     const facts = Object.entries(chosen ? factsOf(scene, chosen) : {});
     byId("facts").replaceChildren(...facts.flatMap(([name, fact]) => [html("dt", {}, [name]), html("dd", {}, [fact])]));
+    rows[chosen?.index]?.scrollIntoView({ block: "nearest" });
   }
 
   scene.instances.forEach((instance, k) => {
-    const row = (rows[instance.index] = line(models[instance.model].name, instance.score.toFixed(2)));
+    const row = (rows[instance.index] = line(numbered(instance), instance.score.toFixed(2)));
     row.style.setProperty("--colour", models[instance.model].colour);
-    row.onclick = outlines[k].onclick = () => focus(instance);
+    outlines[k].onclick = () => focus(instance);
+    row.onclick = () => {
+      drawn.setAttribute("viewBox", viewOf(scene, instance).join(" "));
+      focus(instance);
+    };
   });
   makeMovable(drawn);
   byId("stage").replaceChildren(drawn);
@@ -199,8 +219,8 @@ function view(position) {
   byId("place").textContent = `${position + 1} of ${matches.length}`;
   byId("previous").disabled = position === 0;
   byId("next").disabled = position === matches.length - 1;
-  focus(leastSure);
   if (!byId("viewer").open) byId("viewer").showModal();
+  focus(leastSure);
 }
 
 models.forEach(({ name }, index) => filters.model.add(new Option(name, index)));
@@ -216,7 +236,7 @@ byId("next").onclick = () => view(viewed + 1);
 byId("close").onclick = () => byId("viewer").close();
 byId("outlines").onchange = ({ target }) => byId("stage").classList.toggle("bare", !target.checked);
 document.onkeydown = ({ key }) => {
-  const control = { ArrowLeft: "previous", ArrowRight: "next", o: "outlines" }[key];
+  const control = { ArrowLeft: "previous", ArrowRight: "next", o: "outlines", O: "outlines" }[key];
   if (control && byId("viewer").open) byId(control).click();
 };
 refresh();
