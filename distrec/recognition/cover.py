@@ -10,11 +10,12 @@ import numpy as np
 
 from distrec.core.arrays import Floats, Ints, Pixels
 from distrec.recognition.cover_plain import plain_covers
-from distrec.recognition.cover_print import Print, print_covers
+from distrec.recognition.cover_print import print_covers
 from distrec.recognition.cover_stretches import find_gaps
 from distrec.recognition.depth_colours import Colours
 from distrec.recognition.depth_edges import Edges
 from distrec.recognition.depth_outlines import Outlines
+from distrec.recognition.depth_prints import Print
 
 
 def unknown_covers(

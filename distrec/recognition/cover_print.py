@@ -4,13 +4,9 @@ Print also disagrees with the model's where a package was redesigned or an objec
 print counts as covered only if the outline is missing beside it, and shows elsewhere.
 """
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from distrec.appearance import Hypothesis
-from distrec.appearance.evidence import AGAINST, OFF_COLOUR, SUPPORT
 from distrec.core.arrays import Floats, Ints, Pixels
 from distrec.core.kernels import kernel
 from distrec.core.poses import apply
@@ -18,9 +14,8 @@ from distrec.recognition.cover_grid import FIRST_COVER, OWN, Grid, read_grid
 from distrec.recognition.cover_stretches import MISSING, SHOWN, Gaps
 from distrec.recognition.depth_edges import FLANK
 from distrec.recognition.depth_outlines import Outlines, contains
+from distrec.recognition.depth_prints import AGREES, DISAGREES, Print
 
-COLOUR_WEIGHT = 0.5  # of a wrong colour against wrong print; light changes colours
-AGREES, DISAGREES = 0.1, -0.2  # agreement beyond which a patch says something; flat print lies between
 SURELY_COVERED = -0.4  # agreement of a patch that starts a flood; one that a cover only grazes has more
 LEAST_DOUBT = 1.5  # disagreement summed over a group of patches; one or two may be a glint
 LEAST_MISSING = 5  # samples of outline beside such a group
@@ -28,24 +23,9 @@ LEAST_SHOWN = 0.75  # share of the other samples in sight that must show; else t
 CELL_UNITS = 3.0  # of the flood
 
 
-class Print(NamedTuple):
-    """How well the scene shows an instance's print, in C square patches: the cells of the appearance cue."""
-
-    agreement: Floats  # (C,) float64 from 1 for sharp print that agrees, through 0, to -1 and less
-    place: Ints  # (C, 2) column and row of each patch in its grid, from 0
-    from_grid: Floats  # (3, 3) that grid, in which a patch is a unit square, to the scene
-
-    @classmethod
-    def of(cls, hypothesis: Hypothesis, to_scene: Floats) -> "Print":
-        """Take the evidence of a hypothesis; `to_scene` is the (3, 3) pose of the region that was searched."""
-        cells = hypothesis.cells
-        agreement = cells[:, SUPPORT] - cells[:, AGAINST] - COLOUR_WEIGHT * cells[:, OFF_COLOUR]
-        return cls(agreement, hypothesis.place, to_scene @ hypothesis.from_grid)
-
-
 def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) -> list[Floats]:
     """Return the rings for the instance that has this print and these gaps."""
-    agreement, centres = seen.agreement.copy(), np.ascontiguousarray(apply(seen.from_grid, seen.place + 0.5))
+    agreement, centres = seen.agreement.copy(), seen.centres
     _excuse_hidden(outlines, gaps.known, centres, agreement)
     if agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
         return []

@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import distrec
 from distrec.core.shapes import Shape
-from distrec.recognition.cover_print import Print
+from distrec.recognition.depth_prints import Print
 from distrec.synth import shapes
 from distrec.synth.prints import artwork
 from distrec.synth.scenes import render

@@ -62,7 +62,9 @@ def test_the_evidence_for_edges_equals_its_formula():
     best = np.max([step(offset) for offset in range(-depth_edges.SLACK, depth_edges.SLACK + 1)], axis=0)
     weights = [1 - depth_edges.OUTER_WEIGHT, depth_edges.OUTER_WEIGHT]
     chance = np.dot(weights, [step(-depth_edges.ASIDE), step(depth_edges.ASIDE)]) + depth_edges.NOISE_LEVELS
-    expected = (np.log(best / chance) - depth_edges.CHANCE_SALIENCE).clip(-depth_edges.MOST_AGAINST, depth_edges.MOST_FOR)
+    expected = (np.log(best / chance) - depth_edges.CHANCE_SALIENCE).clip(
+        -depth_edges.MOST_AGAINST, depth_edges.MOST_FOR
+    )
     edges = read_edges(pixels, outlines)
     np.testing.assert_allclose(edges.evidence, expected * (points[:, 0] >= 0), atol=1e-3)
     np.testing.assert_allclose(edges.inner, profiles[:, reach - depth_edges.FLANK], atol=1e-3)

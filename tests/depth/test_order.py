@@ -103,7 +103,14 @@ def test_generated_piles_are_ordered_as_they_were_laid(family, style):
 
 @pytest.mark.parametrize(
     "placed",
-    [[], [box(5, 5, 6, 6)], [box(-900, -900, -800, -800)], [box(-1e6, -1e6, 1e6, 1e6)], [box(0, 9, 300, 9.01)], [COIN] * 2],
+    [
+        [],
+        [box(5, 5, 6, 6)],
+        [box(-900, -900, -800, -800)],
+        [box(-1e6, -1e6, 1e6, 1e6)],
+        [box(0, 9, 300, 9.01)],
+        [COIN] * 2,
+    ],
     ids=["none", "speck", "outside", "huge", "hair", "twice"],
 )
 @pytest.mark.parametrize("size", [1, 320])

@@ -1,0 +1,102 @@
+"""Which instance lies on which, by edge consistency along each overlap: the last step of Chen et al.
+
+Where two objects overlap, only the upper one's outline and print can show. Each pair is judged from those two alone,
+so a verdict holds whichever other instances are kept.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from distrec.core.arrays import Floats, Ints, offsets_of
+from distrec.core.kernels import inline_kernel, kernel
+from distrec.recognition.depth_colours import Colours
+from distrec.recognition.depth_edges import Edges, colour_distance
+from distrec.recognition.depth_outlines import Outlines, contains
+from distrec.recognition.depth_prints import AGREES, Print
+
+# Evidence is counted in samples of an outline that lie on a clear edge.
+CLEARANCE = 3.5  # units to either side of a sample that must lie in the other shape, whose own edge would else be read
+FOREIGN_EVIDENCE = -0.35  # of an edge with another object's colour on its inner side
+MISSING_WEIGHT = 0.2  # of the evidence against an edge; small, as a third object may hide both outlines
+PRINT_EVIDENCE = 5.0  # of a patch of print that agrees fully; it is about as wide as that many samples
+LEAST_EVIDENCE = 1.25  # that must speak for the upper one: more than one sample's say
+LEAST_LEAD = 1.0  # by which it must beat the other
+ALIKE_SHARE = 0.03  # plain objects whose colours differ by less than this share of their contrast may be silhouettes
+ALIKE_HANDICAP = 0.25  # then this is taken from each sample, as noise fakes faint edges,
+ALIKE_LEAD = 3.5  # and a longer lead is needed, as light leaks in at corners
+
+
+class _Patches(NamedTuple):
+    """The P patches of print that agree, of N shapes."""
+
+    first: Ints  # (N + 1,) int64
+    rows: Floats  # (P, 3) float64 x, y and the evidence that the shape shows there
+
+
+def find_order(outlines: Outlines, edges: Edges, colours: Colours, prints: Mapping[int, Print]) -> Ints:
+    """Return (P, 2) int64 pairs upper, lower, sorted by the lower and then the upper."""
+    by_left, patches = np.argsort(outlines.boxes[:, 0], kind="stable"), _agreeing(prints, len(outlines.unit))
+    above = np.empty((4 * len(by_left), 2), np.int64)  # enough for all but a deep heap
+    while (count := _judge_pairs(outlines, edges, colours, patches, by_left, above)) > len(above):
+        above = np.empty((count, 2), np.int64)
+    return above[np.lexsort(above[:count].T)]
+
+
+def _agreeing(prints: Mapping[int, Print], shapes: int) -> _Patches:
+    counts, rows = np.zeros(shapes, np.int64), [np.empty((0, 3))]
+    for shape, seen in sorted(prints.items()):
+        evidence = PRINT_EVIDENCE * (seen.agreement - AGREES)
+        rows.append(np.column_stack([seen.centres, evidence])[evidence > 0])
+        counts[shape] = len(rows[-1])
+    return _Patches(offsets_of(counts), np.concatenate(rows))
+
+
+@kernel
+def _judge_pairs(
+    outlines: Outlines, edges: Edges, colours: Colours, patches: _Patches, by_left: Ints, above: Ints
+) -> int:
+    """Sweep from left to right over the pairs whose boxes meet; count the verdicts, and store those that fit."""
+    boxes, (usual, _, _, contrast), count = outlines.boxes, colours, 0
+    for i in range(len(by_left)):
+        for j in range(i + 1, len(by_left)):
+            a, b = by_left[i], by_left[j]
+            if boxes[b, 0] >= boxes[a, 2]:
+                break
+            if boxes[b, 1] >= boxes[a, 3] or boxes[a, 1] >= boxes[b, 3]:
+                continue
+            printed = patches.first[a] < patches.first[a + 1] or patches.first[b] < patches.first[b + 1]
+            alike = not printed and colour_distance(usual, a, usual, b) < ALIKE_SHARE * max(contrast[a], contrast[b])
+            for_a, against_a = _evidence_on_top(outlines, edges, colours, patches, a, b, alike)
+            for_b, against_b = _evidence_on_top(outlines, edges, colours, patches, b, a, alike)
+            lead = for_a - against_a - (for_b - against_b)
+            if abs(lead) > (ALIKE_LEAD if alike else LEAST_LEAD) and (for_a if lead > 0 else for_b) > LEAST_EVIDENCE:
+                if count < len(above):
+                    above[count, 0], above[count, 1] = (a, b) if lead > 0 else (b, a)
+                count += 1
+    return count
+
+
+@inline_kernel
+def _evidence_on_top(
+    outlines: Outlines, edges: Edges, colours: Colours, patches: _Patches, shape: int, other: int, alike: bool
+) -> tuple[float, float]:
+    """What speaks for and against a shape's lying on another.
+
+    Of its outline inside the other, only the best stretch speaks for it, as a third object may hide the rest.
+    """
+    unit, first_ring, first_sample, samples = outlines[:4]
+    (evidence, inner, _), (usual, _, limit, _), (first_patch, patch) = edges, colours, patches
+    best = stretch = missing = 0.0
+    for k in range(first_sample[first_ring[shape]], first_sample[first_ring[shape + 1]]):
+        x, y = samples[k, 0], samples[k, 1]
+        dx, dy = CLEARANCE * unit[shape] * samples[k, 2], CLEARANCE * unit[shape] * samples[k, 3]
+        if contains(outlines, other, x + dx, y + dy) and contains(outlines, other, x - dx, y - dy):
+            foreign = evidence[k] > 0 and colour_distance(inner, k, usual, shape) > limit[shape]
+            stretch = max(stretch + (FOREIGN_EVIDENCE if foreign else evidence[k]) - alike * ALIKE_HANDICAP, 0.0)
+            best, missing = max(best, stretch), missing + max(-evidence[k], 0.0)
+    for k in range(first_patch[shape], first_patch[shape + 1]):
+        if contains(outlines, other, patch[k, 0], patch[k, 1]):
+            best += patch[k, 2]
+    return best, 0.0 if alike else MISSING_WEIGHT * missing
