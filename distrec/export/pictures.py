@@ -6,9 +6,11 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
+from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
@@ -17,6 +19,16 @@ from distrec.inputs.scenes import SceneRef, list_scenes, read_scene
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95  # for photographs that must be turned upright: no visible loss
+
+# Pillow's classes, because Image.open refuses large scans.
+_READERS: dict[str, type[ImageFile.ImageFile]] = {
+    **dict.fromkeys(JPEG_SUFFIXES, JpegImageFile),
+    ".png": PngImageFile,
+    ".bmp": BmpImageFile,
+    ".tif": TiffImageFile,
+    ".tiff": TiffImageFile,
+}
+_COMMON_CODECS = ("jpeg", "zip", "raw")  # JPEG, PNG and none; few tools have all of TIFF's compressions
 
 
 class Originals:
@@ -52,20 +64,26 @@ def save(path: Path, pixels: Array, jpeg_quality: int = JPEG_QUALITY) -> None:
 
 
 def copy_suffix(ref: SceneRef) -> str:
-    """The suffix of a scene's copy: a JPEG stays one, and everything else becomes PNG."""
+    """The suffix of a scene's copy: a JPEG or a plain file keeps its own, and everything else becomes PNG."""
     suffix = Path(ref.name).suffix.lower()
-    return suffix if suffix in JPEG_SUFFIXES else ".png"
+    return suffix if suffix in JPEG_SUFFIXES or is_plain(ref) else ".png"
 
 
 def is_plain(ref: SceneRef) -> bool:
-    """Whether a scene is a local file of the kind that `copy_suffix` says: upright, opaque, 8-bit, grey or RGB."""
-    is_png = copy_suffix(ref) == ".png"
+    """Whether a scene is a local file that tools agree on: true to its suffix, upright, opaque, 8-bit, grey or RGB."""
+    reader = _READERS.get(Path(ref.name).suffix.lower())  # a page's name ends in its number, so it has no reader
+    if reader is None:
+        return False
     try:
-        with (PngImageFile if is_png else JpegImageFile)(ref.url) as image:  # Image.open refuses large scans
-            stored_as = image.tile[0].args if is_png else image.mode  # a 16-bit PNG has the mode RGB too
+        with reader(ref.url) as image:
+            codec, _, _, layout = image.tile[0]  # not the mode, which is RGB for 16 bits too
             exif = Image.Image.getexif(image)  # the PNG class's own method decodes the whole picture
-            upright = exif.get(ExifTags.Base.Orientation, 1) == 1
-            return stored_as in ("L", "RGB") and upright and "transparency" not in image.info
+            return (
+                codec in _COMMON_CODECS
+                and (layout[0] if isinstance(layout, tuple) else layout) in ("L", "RGB", "BGR")
+                and exif.get(ExifTags.Base.Orientation, 1) == 1
+                and "transparency" not in image.info
+            )
     except (OSError, ValueError, SyntaxError):  # SyntaxError is Pillow's word for another format
         return False
 

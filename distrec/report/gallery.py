@@ -1,6 +1,7 @@
 """The pictures and outlines of the scenes that a report shows."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from distrec.core.arrays import Pixels
 from distrec.core.errors import DistrecError
 from distrec.export.destination import OutputFolder
-from distrec.export.pictures import Originals, copy_suffix, is_plain, save
+from distrec.export.pictures import JPEG_SUFFIXES, Originals, is_plain, save
 from distrec.export.selection import Selection
 from distrec.export.threads import picture_threads
 from distrec.inputs.scenes import SceneRef
@@ -21,7 +22,8 @@ PICTURE_SIDE_PX = 1600  # fills most screens
 CARD_SIDE_PX = 320  # a card on a dense screen
 BLURRED_CARD_PX = 160  # a card that would get fewer pixels from the reduced scene gets a picture of its own
 CARD_MARGIN = 1.3  # a card's side over the object's
-JPEG_QUALITY = 85
+JPEG_QUALITY = 85  # enough to judge an outline by
+BROWSER_SUFFIXES = (*JPEG_SUFFIXES, ".png")
 
 Json = dict[str, Any]
 
@@ -66,8 +68,9 @@ def _described(instance: Instance, model: int) -> Json:
 def _add_pictures(scene: Json, ref: SceneRef, originals: Originals, stem: str, out: OutputFolder) -> None:
     """A scene that has gone or changed keeps its outlines, and says why it has no picture."""
     zoom = PICTURE_SIDE_PX / max(scene["width"], scene["height"])
-    as_it_is = zoom >= 1 and is_plain(ref)
-    name = stem + (copy_suffix(ref) if as_it_is else ".jpg")
+    suffix = Path(ref.name).suffix.lower()
+    as_it_is = zoom >= 1 and suffix in BROWSER_SUFFIXES and is_plain(ref)
+    name = stem + (suffix if as_it_is else ".jpg")
     path = out.file(name)
     try:
         if as_it_is:

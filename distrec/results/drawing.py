@@ -54,7 +54,11 @@ def reduced(pixels: Pixels, max_side: int | None) -> Pixels:
         return pixels
     zoom = max_side / max(width, height)
     size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-    return np.atleast_3d(np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8))
+    smaller: Array = pixels
+    while width >= 2 * size[0] and height >= 2 * size[1]:  # exact halving is five times as fast as any other averaging
+        width, height = width // 2, height // 2
+        smaller = cv2.resize(smaller[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return np.atleast_3d(np.asarray(cv2.resize(smaller, size), np.uint8))
 
 
 def draw(detections: "Detections", pixels: Array, max_side: int | None = None) -> Pixels:

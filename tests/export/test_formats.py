@@ -15,6 +15,7 @@ from distrec.core.errors import DistrecError
 from distrec.evaluate.truth import read_truth
 from distrec.export.formats import export
 from distrec.export.options import Format
+from distrec.inputs.scenes import read_scene
 from distrec.store.tables import write_tables
 from tests.results.piles import BAR, CATALOGUE, PLATE, WASHER, at, findings_of, pile
 from tests.results.runs import noise, stored_run
@@ -195,6 +196,26 @@ def test_a_turned_photograph_is_copied_upright(tmp_path):
     export(stored_run(tmp_path, {"plain.jpg": pile(), "turned.jpg": pile()}), "yolo", tmp_path / "out")
     assert Image.open(tmp_path / "out/images/turned.jpg").size == (200, 150)
     assert (tmp_path / "out/images/plain.jpg").read_bytes() == (tmp_path / "scenes/plain.jpg").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "copy"),
+    [
+        ("a.BMP", {}, "a.bmp"),
+        ("a.tif", {}, "a.tif"),
+        ("a.tif", {"compression": "tiff_lzw"}, "a.png"),
+        ("a.tif", {"tiffinfo": {ExifTags.Base.Orientation: 3}}, "a.png"),
+        ("a.webp", {"lossless": True}, "a.png"),
+    ],
+)
+def test_only_files_that_every_tool_reads_alike_are_copied_as_they_are(tmp_path, name, options, copy):
+    (tmp_path / "scenes").mkdir()
+    Image.fromarray(noise(200, 150)).save(tmp_path / "scenes" / name, **options)
+    run, out = stored_run(tmp_path, {name: pile()}), tmp_path / "out"
+    export(run, "yolo", out)
+    [(path, bgr, found)] = read_yolo(out)
+    assert (path, len(found)) == (f"{out}/images/{copy}", 4)
+    assert np.array_equal(bgr[..., ::-1], read_scene(run[name].ref))
 
 
 def test_the_command_says_what_it_wrote_and_left_out(run, tmp_path):
