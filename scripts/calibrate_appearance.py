@@ -7,7 +7,6 @@ under coloured light, partly hidden, and beside look-alikes that the library may
 """
 
 import argparse
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -31,16 +30,39 @@ from distrec.synth.styles import STYLES
 from distrec.synth.truth import Truth
 
 CARDS = 14  # in a library, look-alikes aside
-SCENES = 8  # of each library
+ABSENT = (0, 0, 20, 150)  # further models that no scene shows; the libraries take these counts in turn
+SCENES = 10  # of each library
 SIGHTINGS = 3  # different ways in which each card may look
 SCALES = ((0.15, 0.35), (0.3, 0.6), (0.3, 0.6), (0.5, 1.1))
 RIGHT_IOU = 0.5
 RIDGE = 0.002  # on the squared weights; keeps them finite where the scenes are told apart without error
 
 
+def small_print(rng: Generator, picture: Pixels) -> None:
+    """Add a panel of lines of text, which on any two products look much alike."""
+    height, width = picture.shape[:2]
+    pitch, top = int(rng.integers(9, 24)), int(rng.integers(height * 3 // 4))
+    bottom, paper = min(top + pitch * int(rng.integers(2, 7)), height), int(rng.choice([25, 230]))
+    picture[top:bottom] = paper
+    for baseline in range(top + pitch - 2, bottom, pitch):
+        line = "".join(rng.choice(list("etaoinsrhlEAT  "), 40))
+        cv2.putText(
+            picture,
+            line,
+            (4, baseline),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            pitch / 32,
+            [255 - paper] * 3,
+            1 + pitch // 16,
+            cv2.LINE_AA,
+        )
+
+
 def card(rng: Generator, width: int, height: int) -> Pixels:
     """Artwork, some of it with large plain parts."""
     picture = artwork(rng, width, height)
+    if rng.random() < 0.5:
+        small_print(rng, picture)
     if rng.random() < 0.4:
         picture[region(rng, picture, rng.uniform(0.3, 0.75))] = random_colour(rng)
     return picture
@@ -104,22 +126,26 @@ def photographed(rng: Generator, pixels: Pixels) -> Pixels:
     return (255 * (pixels.clip(0, 255) / 255) ** np.float32(rng.uniform(0.7, 1.4))).astype(np.uint8)
 
 
-def library_and_scenes(rng: Generator) -> tuple[list[Model], tuple[float, float], Iterator[tuple[Pixels, Truth]]]:
+def library_and_scenes(
+    rng: Generator, absent: int
+) -> tuple[list[Model], tuple[float, float], list[tuple[Pixels, Truth]]]:
     """Models, their range of scales, and scenes of them and of strangers."""
     width, height = int(rng.integers(150, 200)), int(rng.integers(210, 250))
     pictures = {f"card-{n}": card(rng, width, height) for n in range(CARDS)}
     pictures |= {f"kin-{n}": look_alike(rng, pictures[f"card-{n}"]) for n in range(2)}
     pictures |= {f"twin-{n}": redrawn(rng, pictures[f"card-{n}"], rng.uniform(0.03, 0.2), False) for n in (2, 3)}
     models = [model_of(name, picture) for name, picture in pictures.items()]
-    pictures |= {f"stranger-{n}": look_alike(rng, pictures[f"card-{n}"]) for n in range(CARDS - 5, CARDS)}
+    models += [model_of(f"absent-{n}", card(rng, width, height)) for n in range(absent)]
+    pictures |= {f"stranger-{n}": look_alike(rng, pictures[f"card-{n}"]) for n in range(CARDS - 4, CARDS)}
     seen = [model_of(name, *(sighting(rng, one) for _ in range(SIGHTINGS))) for name, one in pictures.items()]
     scale = SCALES[rng.integers(len(SCALES))]
-    count = round(3.5 / scale[0])
+    count = round(2.8 / scale[0])
     style = replace(STYLES["covers"], size=(640, 480), scale=scale, objects=(count, count + 3), inset=0.15)
     style = replace(style, grounds=(*style.grounds, "clutter", "clutter", "steel"), blur=(0.4, 1.3), noise=(1, 7))
-    styles = (replace(style, piling=rng.uniform(0, 0.6), glare=rng.uniform(0, 0.6)) for _ in range(SCENES))
+    style = replace(style, unknown=(1, count))
+    styles = (replace(style, piling=rng.uniform(0, 0.8), glare=rng.uniform(0, 0.6)) for _ in range(SCENES))
     scenes = (render(seen, rng, one) for one in styles)
-    return models, scale, ((photographed(rng, pixels), truth) for pixels, truth in scenes)
+    return models, scale, [(photographed(rng, pixels), truth) for pixels, truth in scenes]
 
 
 def overlap(first: Floats, second: Floats) -> float:
@@ -134,7 +160,7 @@ def examples(seed: int, libraries: range) -> tuple[Signs, Bools]:
     all_signs, real = [], []
     for number in libraries:
         rng = np.random.default_rng([seed, number])
-        models, scale, scenes = library_and_scenes(rng)
+        models, scale, scenes = library_and_scenes(rng, ABSENT[number % len(ABSENT)])
         views, names = dict(enumerate(model.views[0] for model in models)), [model.name for model in models]
         index = appearance.AppearanceIndex.build(views, dict.fromkeys(views, scale), Search())
         for pixels, truth in scenes:

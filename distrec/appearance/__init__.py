@@ -2,8 +2,8 @@
 
 For a library, once:
 
-- `has_print(view)` says whether a view has the evidence for this cue;
-- `AppearanceIndex.build(views, scales, search)` indexes those that have.
+- `templates.print_worth(view)` says how much evidence for this cue a view has;
+- `AppearanceIndex.build(views, scales, search)` indexes those that have enough.
 
 For a scene:
 
@@ -19,6 +19,5 @@ from distrec.appearance.hypotheses import Hypothesis, match, verify
 from distrec.appearance.index import AppearanceIndex
 from distrec.appearance.jets import extract
 from distrec.appearance.screening import PrintScene, Votes, screen
-from distrec.appearance.templates import has_print
 
-__all__ = ["AppearanceIndex", "Hypothesis", "PrintScene", "Votes", "extract", "has_print", "match", "screen", "verify"]
+__all__ = ["AppearanceIndex", "Hypothesis", "PrintScene", "Votes", "extract", "match", "screen", "verify"]

@@ -1,4 +1,4 @@
-"""The fixed ladder of sizes at which scenes are looked at: level 0 enlarges by sqrt(2), and two levels make an octave."""
+"""The fixed ladder of sizes at which scenes are looked at: level 0 enlarges by sqrt(2); two levels make an octave."""
 
 import math
 from collections.abc import Iterable, Iterator

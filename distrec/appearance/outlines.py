@@ -5,8 +5,19 @@ import numpy as np
 from distrec.appearance.dense import Comparison
 from distrec.appearance.edges import contour_edges
 from distrec.appearance.ladder import Pyramid
-from distrec.appearance.warps import BENDS, FACE_X, FACE_Y, FIRM_XX, FIRM_YY, FLAT, SCENE_X, SCENE_Y, WARP_SIZE, refit
-from distrec.core.arrays import Floats
+from distrec.appearance.warps import (
+    BENDS,
+    FACE_X,
+    FACE_Y,
+    FIRM_XX,
+    FIRM_YY,
+    FLAT,
+    SCENE_X,
+    SCENE_Y,
+    WARP_SIZE,
+    refit,
+)
+from distrec.core.arrays import Bools, Floats
 from distrec.core.poses import apply
 
 # Lengths are in pixels of the template.
@@ -14,9 +25,12 @@ FIRST_TOLERANCE_PX = 2.5  # the bends of a creased note reach this far
 FLAT_MISFIT_PX = 0.15  # the cells of a flat object miss a homography by less
 TOLERATED_MISFITS = 4.0  # a cell that misses by this many times the usual is taken for an outlier
 ROUND_MISFIT_PX = 0.25  # from here on the object may be a can
-ROUND_BEND = 0.12  # face units; and its print must bend sideways at least this much
+ROUND_EDGES = 0.45  # if no more than this share of its flat outline lies on edges,
+ROUND_AGREEMENT = 6.0  # and this many cells' worth of print can tell how far it is turned
 ROLLS = np.radians([roll for roll in range(-72, 73, 4) if abs(roll) > 6])  # the turns about its axis that are tried
-WORST_ROLL = 1.7  # a roll may leave the print this many times as far off as a flat pose, which has more freedoms
+ROLL_SLACK = 1.25  # a near camera spaces the print more or less widely than a far one, by up to this factor
+ROLL_MISS_POWER = 0.25  # a roll with the print twice as far off needs a fifth more edges
+WORST_ROLL = 3.0  # a roll may leave the print this many times as far off as a flat pose, which has more freedoms
 
 
 def flat_warps(warps: Floats, comparison: Comparison) -> tuple[Floats, Floats]:
@@ -37,9 +51,10 @@ def flat_warps(warps: Floats, comparison: Comparison) -> tuple[Floats, Floats]:
     return flats, misfits
 
 
-def may_be_round(warps: Floats, misfits_px: Floats) -> Floats:
-    """Whether the print of each aligned template bends as that of a turned can does."""
-    return (misfits_px > ROUND_MISFIT_PX) & (abs(warps[:, BENDS]) > ROUND_BEND)
+def may_be_round(comparison: Comparison, misfits: Floats, edges: Floats) -> Bools:
+    """Whether each flat warp fits its print and its edges as badly as that of a turned can does."""
+    bent = (misfits * comparison.size_px > ROUND_MISFIT_PX) & (comparison.agreement >= ROUND_AGREEMENT)
+    return bent & (edges.sum(axis=1) < ROUND_EDGES * edges.shape[1])
 
 
 def rolled_outline(
@@ -54,9 +69,9 @@ def rolled_outline(
     if not len(warps):
         return flat, flat_edges
     edges = contour_edges(pyramid, contour[None].repeat(len(warps), axis=0), warps, np.full(len(warps), size_px))
-    merits = edges.sum(axis=1) ** 2 / misses
+    merits = edges.sum(axis=1) / misses**ROLL_MISS_POWER
     best = merits.argmax()
-    return (warps[best], edges[best]) if merits[best] > flat_edges.sum() ** 2 else (flat, flat_edges)
+    return (warps[best], edges[best]) if merits[best] > flat_edges.sum() else (flat, flat_edges)
 
 
 def _rolled_warps(flat: Floats, pairs: Floats, contour: Floats) -> tuple[Floats, Floats]:
@@ -70,10 +85,13 @@ def _rolled_warps(flat: Floats, pairs: Floats, contour: Floats) -> tuple[Floats,
     left, right = contour[:, 0].min(), contour[:, 0].max()
     middle, radius = (left + right) / 2, (right - left) / 2
     sines = ((on_face[:, 0] - middle) / radius).clip(-1, 1)
-    misses = across - radius * (np.cos(ROLLS)[:, None] * sines + np.sin(ROLLS)[:, None] * np.sqrt(1 - sines**2))
-    axes = misses @ weights
+    rolled = radius * (np.cos(ROLLS)[:, None] * sines + np.sin(ROLLS)[:, None] * np.sqrt(1 - sines**2))
+    slides, offset = rolled @ weights, across @ weights
+    rolled -= slides[:, None]
+    gains = (rolled @ (weights * across) / (rolled**2 @ weights + 1e-9)).clip(1 / ROLL_SLACK, ROLL_SLACK)
+    misses, axes = across - offset - gains[:, None] * rolled, offset - slides
     origins = here + turn * (axes - middle - 1j * centre[1])
     warps = np.zeros((len(ROLLS), WARP_SIZE))
     warps[:, :BENDS] = turn.real, -turn.imag, 0, turn.imag, turn.real, 0, 0, 0, 1
     warps[:, 2], warps[:, 5] = origins.real, origins.imag
-    return warps, (abs(misses - axes[:, None]) @ weights) / (abs(across - ((mapped[2:] - here) / turn).real) @ weights)
+    return warps, (abs(misses) @ weights) / (abs(across - ((mapped[2:] - here) / turn).real) @ weights)

@@ -58,7 +58,7 @@ def screen(index: AppearanceIndex, features: Features, pixels: Pixels) -> tuple[
 
 
 def _glance(index: AppearanceIndex, pyramid: Pyramid, faces: Ints, warps: Floats, weights: Floats) -> Floats:
-    """Align the small templates, in place. Returns each pose's size, or 0 if it fails, as most false ones do at once."""
+    """Align the small templates, in place. Returns each pose's size, or 0 if it fails, as most false ones do."""
     hopeful = np.arange(len(faces))
     for template, steps, least in GLANCES:
         moved = warps[hopeful]

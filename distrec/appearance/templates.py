@@ -100,11 +100,6 @@ def template_of(face: Face, size_px: float) -> Template:
     return Template(cells, similarity(0, pitch, *corner), rim)
 
 
-def has_print(view: View) -> bool:
-    """Whether a view has the evidence for this cue. A silhouette, a flat drawing or a plain shaded part has not."""
-    return print_worth(view) >= LEAST_PRINT
-
-
 def print_worth(view: View) -> float:
     """How many cells' worth of sharp, two-dimensional print a view has away from its outline."""
     facts = template_of(face_of(view), TEMPLATE_SIZES_PX[-1]).cells.facts

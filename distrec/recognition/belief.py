@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distrec.appearance import AppearanceIndex, Hypothesis, PrintScene
-from distrec.appearance.evidence import AGAINST, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
+from distrec.appearance.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
 from distrec.core.arrays import Bools, Floats, Ints
 from distrec.recognition.belief_network import Network, log_odds_given_others, most_probable, network_of, rivals_of
 from distrec.recognition.belief_overlaps import Overlaps, overlaps_of, touching
@@ -26,7 +26,8 @@ PRIOR = -12.0  # an instance
 
 SWEEPS = 3
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
-NEAREST_SOLIDS = 0.3  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
+INTERLOCKED = 0.7  # or if this share of each one's support lies within the other's outline
+NEAREST_SOLIDS = 0.4  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
 EXACT_VIEW = 0.7  # unless the print of both agrees this well, as it does only from the model's own viewpoint
 SCORING_ROUNDS = 3  # each lets the instances believed so far excuse what they hide, so each reaches a layer deeper
 LEAST_LOG_ODDS = -4.0  # lower than any score that is stored
@@ -118,13 +119,16 @@ def _margin(network: Network, exists: Bools, models: Ints, hypothesis: int) -> f
 
 
 def _same_print(overlaps: Overlaps, cells: Floats) -> Ints:
-    """(P, 2) the hypotheses that explain the same print."""
+    """(P, 2) the hypotheses that explain the same print, or each of which would have to lie on top of the other."""
     owner, cell, other = overlaps
     keys, pair = np.unique(owner[cell] * len(owner) + owner[other], return_inverse=True)
-    support, printed = cells[:, SUPPORT], cells[:, PRINTED]
-    shared = np.bincount(pair, np.minimum(support[cell], printed[cell] * quality_of(cells)[other]))
-    pairs = np.column_stack(np.divmod(keys, len(owner)))
-    return pairs[shared > SHARED_SUPPORT * np.bincount(owner, support)[pairs[:, 0]]]
+    first, second = np.divmod(keys, len(owner))
+    support = cells[cell, SUPPORT]
+    whole = np.bincount(owner, cells[:, SUPPORT])[first]
+    shared = np.bincount(pair, np.minimum(support, cells[cell, PRINTED] * quality_of(cells)[other]))
+    on_top = np.bincount(pair, support * cells[other, AREA]) > INTERLOCKED * whole
+    interlocked = on_top & np.isin(second * len(owner) + first, keys[on_top])
+    return np.column_stack([first, second])[interlocked | (shared > SHARED_SUPPORT * whole)]
 
 
 def _same_solid(hypotheses: Sequence[Hypothesis], models: Ints, owner: Ints, cells: Floats) -> Ints:
