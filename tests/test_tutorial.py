@@ -1,13 +1,17 @@
 import json
 import re
 import shlex
+from importlib import resources
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pytest
 import supervision
+from PIL import Image
 from typer.testing import CliRunner
 
+from distrec import recognize
 from distrec.cli.app import app
 
 TUTORIAL = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -64,9 +68,24 @@ def test_python_gives_the_rows_of_the_run(followed):
     assert followed["detections"].to_pandas()[columns].to_numpy().tolist() == table[columns].to_numpy().tolist() != []
 
 
+def test_a_path_an_array_and_a_pil_image_give_the_same(followed):
+    image, expected = Image.open("photos/0001.jpg"), followed["detections"].to_pandas().drop(columns="scene")
+    for picture in (image, np.asarray(image)):
+        found = recognize(picture, followed["library"], scale=(0.5, 2))
+        assert found.to_pandas().drop(columns="scene").equals(expected)
+
+
+def test_the_package_declares_its_types():
+    assert resources.files("distrec").joinpath("py.typed").is_file()
+
+
 def test_exporting_at_a_score_equals_running_at_it(followed):
-    median = pandas.read_csv("run/detections.csv").score.median()
-    distrec(f"distrec run models photos -o strict --scale 0.5:2 --min-score {median}")
-    distrec("distrec export strict --format coco -o ran.json")
-    distrec(f"distrec export run --format coco -o exported.json --min-score {median}")
-    assert Path("ran.json").read_bytes() == Path("exported.json").read_bytes() != Path("found.json").read_bytes()
+    strict = pandas.read_csv("run/detections.csv").score.quantile(0.5, "higher")
+    distrec(f"distrec run models photos -o strict --scale 0.5:2 --min-score {strict}")
+    assert len(pandas.read_csv("strict/detections.csv")) < len(pandas.read_csv("run/detections.csv"))
+    for ran, other, score in (("strict", "run", strict), ("run", "strict", 0.5)):
+        distrec(f"distrec export {ran} --format coco -o ran.json")
+        distrec(f"distrec export {other} --format coco -o exported.json --min-score {score}")
+        distrec(f"distrec export {other} --format csv -o exported.csv --min-score {score}")
+        assert Path("exported.json").read_bytes() == Path("ran.json").read_bytes()
+        assert Path("exported.csv").read_bytes() == Path(ran, "detections.csv").read_bytes()
