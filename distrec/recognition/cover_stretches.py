@@ -19,6 +19,7 @@ CLEAR_EVIDENCE = 0.6  # of an edge that print is unlikely to fake
 LEAST_STRETCH = 3  # samples; shorter gaps are glints and misfits
 SEAM_SHARE = 0.4  # most change across a covered outline, over the distance of that colour from the instance's own
 SEAMLESS_MAJORITY = 0.55  # of a stretch must be so; a seam shows that the outline is there, in another colour
+SEAMLESS_ENOUGH = 5.5  # samples, in a longer stretch: the cover's own edge may run along the rest of it
 
 
 class Gaps(NamedTuple):
@@ -99,7 +100,7 @@ def _list_stretches(
                         evidence[k] <= CLEAR_EVIDENCE and colour_distance(inner, k, outer, k) < SEAM_SHARE * scale
                     )
                     continue
-                if length >= LEAST_STRETCH and seamless > SEAMLESS_MAJORITY * length:
+                if length >= LEAST_STRETCH and seamless > min(SEAMLESS_MAJORITY * length, SEAMLESS_ENOUGH):
                     stretches[listed, 0], stretches[listed, 1] = shape, ring
                     stretches[listed, 2], stretches[listed, 3] = end - length, length
                     listed += 1

@@ -13,6 +13,8 @@ REACH = 8  # units to either side of the outline over which colours are read
 SLACK = 1  # units by which an edge may miss the outline
 ASIDE = 6  # units from the outline at which a step shows what chance gives there
 FLANK = 3  # units from the outline at which the colours of its two sides are taken
+LEVEL_RISE = 1.5  # grey levels per unit; the inner colour is taken further in while a blurred edge rises faster
+STEEPER = 1.5  # a rise this many times that before it belongs to another edge
 OUTER_WEIGHT = 0.25  # of the step outside, in chance; small, as shadows and side walls lie there
 NOISE_LEVELS = 1.0  # grey levels added to chance, for flat pictures
 CHANCE_SALIENCE = 0.35  # log of a step over chance at which it speaks neither for nor against an edge
@@ -84,8 +86,9 @@ def _weigh_steps(
                 salience = math.log(step / (inside + OUTER_WEIGHT * (outside - inside) + NOISE_LEVELS))
                 if 0 <= samples[first + k, 0] < width and 0 <= samples[first + k, 1] < height:
                     evidence[first + k] = min(max(salience - CHANCE_SALIENCE, -MOST_AGAINST), MOST_FOR)
+                level = _end_of_edge(profiles, mean)
                 for channel in range(3):
-                    inner[first + k, channel] = profiles[mean, 3 * (REACH - FLANK) + channel]
+                    inner[first + k, channel] = profiles[mean, 3 * level + channel]
                     outer[first + k, channel] = profiles[mean, 3 * (REACH + FLANK) + channel]
 
 
@@ -97,3 +100,19 @@ def _step(profiles: Floats, row: int, at: int) -> float:
         change = profiles[row, i + 3] + profiles[row, i + 6] - profiles[row, i - 3] - profiles[row, i - 6]
         squares += change * change
     return math.sqrt(squares / 12)
+
+
+@inline_kernel
+def _end_of_edge(profiles: Floats, row: int) -> int:
+    """The place in a profile, `FLANK` or more units inside, where the colour stops moving away from the outer one."""
+    end, before, most_rise = REACH - FLANK, 0.0, math.inf
+    for place in range(REACH - FLANK + 1, -1, -1):
+        squares = 0.0
+        for channel in range(3):
+            change = profiles[row, 3 * place + channel] - profiles[row, 3 * (REACH + FLANK) + channel]
+            squares += change * change
+        distance = math.sqrt(squares / 3)
+        if place < REACH - FLANK and not LEVEL_RISE < distance - before < most_rise:
+            break
+        end, before, most_rise = place, distance, STEEPER * (distance - before)
+    return end

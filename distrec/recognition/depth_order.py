@@ -16,16 +16,19 @@ from distrec.recognition.depth_edges import Edges, colour_distance
 from distrec.recognition.depth_outlines import Outlines, contains
 from distrec.recognition.depth_prints import AGREES, Print
 
+CLEARANCE = 3.5  # units around a sample that must lie in the other shape, whose own edge would else be read
+CLEAR_PLACES = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))  # tested for that: clearances across and along the outline
+
 # Evidence is counted in samples of an outline that lie on a clear edge.
-CLEARANCE = 3.5  # units to either side of a sample that must lie in the other shape, whose own edge would else be read
-FOREIGN_EVIDENCE = -0.35  # of an edge with another object's colour on its inner side
+FOREIGN_EVIDENCE = -0.35  # of an edge whose colours show that it is not between the two objects
 MISSING_WEIGHT = 0.2  # of the evidence against an edge; small, as a third object may hide both outlines
 PRINT_EVIDENCE = 5.0  # of a patch of print that agrees fully; it is about as wide as that many samples
+STEP_SHARE = 0.25  # of the difference between two plain objects' colours, that an edge between them must show
 LEAST_EVIDENCE = 1.25  # that must speak for the upper one: more than one sample's say
 LEAST_LEAD = 1.0  # by which it must beat the other
 ALIKE_SHARE = 0.03  # plain objects whose colours differ by less than this share of their contrast may be silhouettes
 ALIKE_HANDICAP = 0.25  # then this is taken from each sample, as noise fakes faint edges,
-ALIKE_LEAD = 3.5  # and a longer lead is needed, as light leaks in at corners
+ALIKE_LEAD = 2.5  # and a longer lead is needed, as light leaks in at corners
 
 
 class _Patches(NamedTuple):
@@ -67,9 +70,11 @@ def _judge_pairs(
             if boxes[b, 1] >= boxes[a, 3] or boxes[a, 1] >= boxes[b, 3]:
                 continue
             printed = patches.first[a] < patches.first[a + 1] or patches.first[b] < patches.first[b + 1]
-            alike = not printed and colour_distance(usual, a, usual, b) < ALIKE_SHARE * max(contrast[a], contrast[b])
-            for_a, against_a = _evidence_on_top(outlines, edges, colours, patches, a, b, alike)
-            for_b, against_b = _evidence_on_top(outlines, edges, colours, patches, b, a, alike)
+            difference = colour_distance(usual, a, usual, b)
+            alike = not printed and difference < ALIKE_SHARE * max(contrast[a], contrast[b])
+            least_step = 0.0 if printed else STEP_SHARE * difference
+            for_a, against_a = _evidence_on_top(outlines, edges, colours, patches, a, b, alike, least_step)
+            for_b, against_b = _evidence_on_top(outlines, edges, colours, patches, b, a, alike, least_step)
             lead = for_a - against_a - (for_b - against_b)
             if abs(lead) > (ALIKE_LEAD if alike else LEAST_LEAD) and (for_a if lead > 0 else for_b) > LEAST_EVIDENCE:
                 if count < len(above):
@@ -80,20 +85,33 @@ def _judge_pairs(
 
 @inline_kernel
 def _evidence_on_top(
-    outlines: Outlines, edges: Edges, colours: Colours, patches: _Patches, shape: int, other: int, alike: bool
+    outlines: Outlines,
+    edges: Edges,
+    colours: Colours,
+    patches: _Patches,
+    shape: int,
+    other: int,
+    alike: bool,
+    least_step: float,
 ) -> tuple[float, float]:
     """What speaks for and against a shape's lying on another.
 
     Of its outline inside the other, only the best stretch speaks for it, as a third object may hide the rest.
     """
     unit, first_ring, first_sample, samples = outlines[:4]
-    (evidence, inner, _), (usual, _, limit, _), (first_patch, patch) = edges, colours, patches
+    (evidence, inner, outer), (usual, _, limit, _), (first_patch, patch) = edges, colours, patches
     best = stretch = missing = 0.0
     for k in range(first_sample[first_ring[shape]], first_sample[first_ring[shape + 1]]):
         x, y = samples[k, 0], samples[k, 1]
         dx, dy = CLEARANCE * unit[shape] * samples[k, 2], CLEARANCE * unit[shape] * samples[k, 3]
-        if contains(outlines, other, x + dx, y + dy) and contains(outlines, other, x - dx, y - dy):
-            foreign = evidence[k] > 0 and colour_distance(inner, k, usual, shape) > limit[shape]
+        clear = True
+        for across, along in CLEAR_PLACES:
+            clear = clear and contains(outlines, other, x + across * dx + along * dy, y + across * dy - along * dx)
+        if clear:
+            foreign = evidence[k] > 0 and (
+                colour_distance(inner, k, usual, shape) > limit[shape]
+                or colour_distance(inner, k, outer, k) < least_step
+            )
             stretch = max(stretch + (FOREIGN_EVIDENCE if foreign else evidence[k]) - alike * ALIKE_HANDICAP, 0.0)
             best, missing = max(best, stretch), missing + max(-evidence[k], 0.0)
     for k in range(first_patch[shape], first_patch[shape + 1]):
