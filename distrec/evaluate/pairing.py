@@ -25,6 +25,24 @@ class _Footprint(NamedTuple):
     region: Region | None  # None where only boxes are compared
 
 
+class _Boxes:
+    """Upright boxes, sorted by their left sides so that a crowded scene is not compared all with all."""
+
+    def __init__(self, bounds: list[Floats]) -> None:
+        self._bounds = np.array(bounds)
+        self._order = np.argsort(self._bounds[:, 0])
+        self._lefts = self._bounds[self._order, 0]
+        self._widest = (self._bounds[:, 2] - self._bounds[:, 0]).max()
+
+    def touching(self, box: Floats) -> list[tuple[int, float]]:
+        """The index of each box that overlaps this one, and the area that they share."""
+        first, end = np.searchsorted(self._lefts, (box[0] - self._widest, box[2]))
+        near = np.sort(self._order[first:end])
+        sides = np.minimum(self._bounds[near, 2:], box[2:]) - np.maximum(self._bounds[near, :2], box[:2])
+        meets = (sides > 0).all(axis=1)
+        return list(zip(near[meets].tolist(), sides[meets].prod(axis=1).tolist(), strict=True))
+
+
 def pair(detections: Detections, labels: Sequence[Label], rule: Rule) -> list[Label | None]:
     """The label that each detection found, or None for a false alarm."""
     return assign(overlaps(detections, labels, rule), rule.iou)
@@ -48,7 +66,7 @@ def overlaps(detections: Detections, labels: Sequence[Label], rule: Rule) -> Ove
     by_model: dict[str, list[tuple[Label, _Footprint]]] = defaultdict(list)
     for label in labels:
         by_model[label.model].append((label, _label_footprint(label, detections, rule)))
-    bounds = {model: np.array([footprint.bounds for _, footprint in true]) for model, true in by_model.items()}
+    boxes = {model: _Boxes([footprint.bounds for _, footprint in true]) for model, true in by_model.items()}
 
     touching: Overlaps = []
     for instance in detections:
@@ -57,15 +75,13 @@ def overlaps(detections: Detections, labels: Sequence[Label], rule: Rule) -> Ove
         if model not in by_model:
             continue
         found = _instance_footprint(instance, detections, rule)
-        sides = np.minimum(bounds[model][:, 2:], found.bounds[2:]) - np.maximum(bounds[model][:, :2], found.bounds[:2])
-        for k in np.flatnonzero((sides > 0).all(axis=1)):
+        for k, shared in boxes[model].touching(found.bounds):
             label, true = by_model[model][k]
             if found.region and true.region:
                 area, true_area = float(found.region.area), float(true.region.area)
                 shared = area - found.region.minus(true.region).area
             else:
                 area, true_area = (float(np.prod(box[2:] - box[:2])) for box in (found.bounds, true.bounds))
-                shared = float(sides[k].prod())
             if shared:
                 touching[-1].append((label, shared / (area if label.crowd else area + true_area - shared)))
     return touching

@@ -8,6 +8,7 @@ from distrec.inputs.scenes import SceneRef
 
 LONGEST_STEM_BYTES = 200  # a name may have 255, and numbers and a suffix are still to come
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#\ud800-\udfff]|^[. ]|[. ]$')
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # Windows has no files of these names
 _SUFFIX = re.compile(r"\.(\w+)(?=(#\d+)?$)")
 
 
@@ -36,7 +37,8 @@ class Stems:
 
 def _safe(name: str) -> str:
     ending = name.encode(errors="replace")[-LONGEST_STEM_BYTES:].decode(errors="ignore")
-    return _UNSAFE.sub("_", ending) or "_"
+    safe = _UNSAFE.sub("_", ending)
+    return f"_{safe}" if not safe or _DEVICE.match(safe) else safe
 
 
 def _key(stem: str) -> str:

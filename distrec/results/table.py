@@ -89,6 +89,7 @@ def scene_row(scene: str, status: str, count: int | None, error: str = "") -> li
 
 def as_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    text = text.replace("\r", "\n")  # csv.writer quotes only its own line ending, and a bare return would start a row
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 

@@ -188,6 +188,12 @@ def test_scenes_with_equal_stems_get_files_of_their_own(tmp_path):
     assert len(read_yolo(tmp_path / "out")) == len(names)
 
 
+def test_awkward_names_keep_their_rows_and_get_portable_files(tmp_path):
+    export(stored_run(tmp_path, dict.fromkeys(["a\r=1+1.png", "aux.png"], pile())), "labels", tmp_path / "out")
+    rows = [(row["scene"], row["stem"]) for row in read_csv(tmp_path / "out/scenes.csv")]
+    assert rows == [("a\n=1+1.png", "a_=1+1"), ("aux.png", "_aux")]
+
+
 def test_a_turned_photograph_is_copied_upright(tmp_path):
     (tmp_path / "scenes").mkdir()
     exif = Image.Exif()
