@@ -5,6 +5,7 @@ level are about three times as fast, for files of about the same size.
 """
 
 import struct
+from typing import cast
 
 import imagecodecs
 import numpy as np
@@ -24,8 +25,9 @@ def encode_png(pixels: Array) -> bytes:
     filtered[:, 0], filtered[0, 1:] = UP_FILTER, rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
     header = struct.pack(">IIBBxxx", width, height, 8 * pixels.itemsize, COLOUR_TYPES[channels])
-    parts = [SIGNATURE]
-    for kind, data in (b"IHDR", header), (b"IDAT", imagecodecs.zlibng_encode(filtered, 1)), (b"IEND", b""):
+    compressed = imagecodecs.zlibng_encode(cast(bytes, filtered), 1)  # any buffer will do
+    parts: list[bytes | bytearray] = [SIGNATURE]
+    for kind, data in (b"IHDR", header), (b"IDAT", compressed), (b"IEND", b""):
         checksum = imagecodecs.zlibng_crc32(data, imagecodecs.zlibng_crc32(kind))
         parts += [struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)]
     return b"".join(parts)

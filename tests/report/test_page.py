@@ -90,6 +90,8 @@ def test_the_viewer_draws_in_depth_order_with_hidden_outlines_dashed(page):
     assert lines == [[pytest.approx(180, abs=1), False], [20, True]]
     page.keyboard.press("ArrowLeft")
     assert "washer" in page.inner_text("#facts")
+    page.click("#members >> text=plate (2)")
+    assert "cut by the frame" in page.inner_text("#facts")
 
 
 def test_a_bounded_gallery_holds_each_models_least_sure_and_counts_all(tmp_path):
