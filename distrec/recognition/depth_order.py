@@ -11,7 +11,7 @@ import numpy as np
 
 from distrec.core.arrays import Floats, Ints, offsets_of
 from distrec.core.kernels import inline_kernel, kernel
-from distrec.recognition.depth_colours import Colours
+from distrec.recognition.depth_colours import PLAIN_LEVELS, PLAIN_SHARE, Colours
 from distrec.recognition.depth_edges import Edges, colour_distance
 from distrec.recognition.depth_outlines import Outlines, contains
 from distrec.recognition.depth_prints import AGREES, Print
@@ -29,6 +29,7 @@ LEAST_LEAD = 1.0  # by which it must beat the other
 ALIKE_SHARE = 0.03  # plain objects whose colours differ by less than this share of their contrast may be silhouettes
 ALIKE_HANDICAP = 0.25  # then this is taken from each sample, as noise fakes faint edges,
 ALIKE_LEAD = 2.5  # and a longer lead is needed, as light leaks in at corners
+DEEPEST_SHADOW = 0.35  # share of the light that a shadow leaves, at least
 
 
 class _Patches(NamedTuple):
@@ -108,13 +109,20 @@ def _evidence_on_top(
         for across, along in CLEAR_PLACES:
             clear = clear and contains(outlines, other, x + across * dx + along * dy, y + across * dy - along * dx)
         if clear:
-            foreign = evidence[k] > 0 and (
-                colour_distance(inner, k, usual, shape) > limit[shape]
-                or colour_distance(inner, k, outer, k) < least_step
-            )
-            stretch = max(stretch + (FOREIGN_EVIDENCE if foreign else evidence[k]) - alike * ALIKE_HANDICAP, 0.0)
+            foreign = colour_distance(inner, k, usual, shape) > limit[shape]
+            foreign |= colour_distance(inner, k, outer, k) < least_step
+            if alike:  # only a shadow can mark the edge; else the ground shows there, as the pose is a little off
+                lit, beside = _brightness(usual, other), _brightness(outer, k)
+                foreign |= not DEEPEST_SHADOW * lit - PLAIN_LEVELS < beside < lit + PLAIN_LEVELS + PLAIN_SHARE * lit
+            say = FOREIGN_EVIDENCE if foreign and evidence[k] > 0 else evidence[k]
+            stretch = max(stretch + say - alike * ALIKE_HANDICAP, 0.0)
             best, missing = max(best, stretch), missing + max(-evidence[k], 0.0)
     for k in range(first_patch[shape], first_patch[shape + 1]):
         if contains(outlines, other, patch[k, 0], patch[k, 1]):
             best += patch[k, 2]
     return best, 0.0 if alike else MISSING_WEIGHT * missing
+
+
+@inline_kernel
+def _brightness(colours: Floats, row: int) -> float:
+    return (colours[row, 0] + colours[row, 1] + colours[row, 2]) / 3
