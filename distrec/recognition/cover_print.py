@@ -16,6 +16,7 @@ from distrec.recognition.depth_edges import FLANK
 from distrec.recognition.depth_outlines import Outlines, contains
 from distrec.recognition.depth_prints import AGREES, DISAGREES, Print
 
+LEAST_FIDELITY = 0.72  # of the print that agrees; with less, the viewpoint or the light may explain the rest
 SURELY_COVERED = -0.4  # agreement of a patch that starts a flood; one that a cover only grazes has more
 LEAST_DOUBT = 1.5  # disagreement summed over a group of patches; one or two may be a glint
 LEAST_MISSING = 5  # samples of outline beside such a group
@@ -27,7 +28,7 @@ def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) ->
     """Return the rings for the instance that has this print and these gaps."""
     agreement, centres = seen.agreement.copy(), seen.centres
     _excuse_hidden(outlines, gaps.known, centres, agreement)
-    if agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
+    if seen.fidelity < LEAST_FIDELITY or agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
         return []
     (columns, rows), patches = seen.place.max(axis=0) + 1, (seen.place[:, 1], seen.place[:, 0])
     chart = np.zeros((rows, columns))

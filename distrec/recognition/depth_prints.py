@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from distrec.appearance import Hypothesis
-from distrec.appearance.evidence import AGAINST, OFF_COLOUR, SUPPORT
+from distrec.appearance.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
 from distrec.core.arrays import Floats, Ints
 from distrec.core.poses import apply
 
@@ -21,13 +21,15 @@ class Print:
     agreement: Floats  # (C,) float64 from 1 for sharp print that agrees, through 0, to -1 and less
     place: Ints  # (C, 2) column and row of each patch in its grid, from 0
     from_grid: Floats  # (3, 3) that grid, in which a patch is a unit square, to the scene
+    fidelity: float  # 0 to 1: how closely the print agrees where it does; lower for a solid seen from another side
 
     @classmethod
     def of(cls, hypothesis: Hypothesis, to_scene: Floats) -> "Print":
         """Take the evidence of a hypothesis; `to_scene` is the (3, 3) pose of the region that was searched."""
-        cells = hypothesis.cells
-        agreement = cells[:, SUPPORT] - cells[:, AGAINST] - COLOUR_WEIGHT * cells[:, OFF_COLOUR]
-        return cls(agreement, hypothesis.place, to_scene @ hypothesis.from_grid)
+        cells, support = hypothesis.cells, hypothesis.cells[:, SUPPORT]
+        agreement = support - cells[:, AGAINST] - COLOUR_WEIGHT * cells[:, OFF_COLOUR]
+        fidelity = float(support @ (support / (cells[:, PRINTED] + 1e-9)) / (support.sum() + 1e-9))
+        return cls(agreement, hypothesis.place, to_scene @ hypothesis.from_grid, fidelity)
 
     @cached_property
     def centres(self) -> Floats:

@@ -18,12 +18,12 @@ def print_of(seed):
     return artwork(np.random.default_rng(seed), WIDTH, HEIGHT)
 
 
-def seen_on_plate(wrong):
+def seen_on_plate(wrong, fidelity=0.9):
     """What the appearance cue says of `PLATE` if its print disagrees in this mask."""
     place = np.argwhere(np.ones((10, 9)))
     from_grid = np.array([[PATCH_PX, 0, 40], [0, PATCH_PX, 48], [0, 0, 1]], float)
     share = wrong[48:192, 40:200].reshape(9, PATCH_PX, 10, PATCH_PX).mean(axis=(1, 3))
-    return {0: Print(0.8 - 1.6 * share[place[:, 1], place[:, 0]], place, from_grid)}
+    return {0: Print(0.8 - 1.6 * share[place[:, 1], place[:, 0]], place, from_grid, fidelity)}
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,18 @@ def test_an_unknown_object_is_cut_from_print():
     pixels = paint((PLATE, print_of(0)), (STRANGER, print_of(1)))
     (card,) = layered(pixels, [PLATE], seen_on_plate(mask(STRANGER)))
     assert iou(card.visible_mask(), mask(PLATE) & ~mask(STRANGER)) > 0.93
+
+
+def test_print_that_agrees_only_loosely_tells_of_no_cover():
+    pixels = paint((PLATE, print_of(0)), (STRANGER, print_of(1)))
+    (card,) = layered(pixels, [PLATE], seen_on_plate(mask(STRANGER), fidelity=0.5))
+    assert card.visible == 1
+
+
+def test_print_decides_the_order_where_no_edge_shows():
+    pixels, placed = paint((STRANGER, print_of(0)), (PLATE, print_of(0))), [PLATE, STRANGER]
+    plate, stranger = layered(pixels, placed, seen_on_plate(np.zeros((HEIGHT, WIDTH))))
+    assert (plate.occluded_by, stranger.occluded_by) == ((), (0,))
 
 
 def test_changed_print_within_an_unbroken_outline_is_no_cover():

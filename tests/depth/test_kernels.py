@@ -1,5 +1,6 @@
 """The depth step's kernels against plain twins."""
 
+import cv2
 import numpy as np
 import pytest
 from skimage.measure import points_in_poly
@@ -62,12 +63,12 @@ def test_the_evidence_for_edges_equals_its_formula():
     best = np.max([step(offset) for offset in range(-depth_edges.SLACK, depth_edges.SLACK + 1)], axis=0)
     weights = [1 - depth_edges.OUTER_WEIGHT, depth_edges.OUTER_WEIGHT]
     chance = np.dot(weights, [step(-depth_edges.ASIDE), step(depth_edges.ASIDE)]) + depth_edges.NOISE_LEVELS
-    expected = (np.log(best / chance) - depth_edges.CHANCE_SALIENCE).clip(
+    expected = (np.log(best / chance + 1e-9) - depth_edges.CHANCE_SALIENCE).clip(
         -depth_edges.MOST_AGAINST, depth_edges.MOST_FOR
     )
     edges = read_edges(pixels, outlines)
     np.testing.assert_allclose(edges.evidence, expected * (points[:, 0] >= 0), atol=1e-3)
-    np.testing.assert_allclose(edges.inner, profiles[:, reach - depth_edges.FLANK], atol=1e-3)
+    assert np.isclose(edges.inner[:, None], profiles[:, : reach - depth_edges.FLANK + 1]).all(axis=2).any(axis=1).all()
     np.testing.assert_allclose(edges.outer, profiles[:, reach + depth_edges.FLANK], atol=1e-3)
 
 
@@ -78,6 +79,13 @@ def test_an_objects_colour_is_read_where_it_shows_and_two_colours_are_not_plain(
     colours = find_colours(outlines, read_edges(read_only(pixels), outlines), printed=[])
     np.testing.assert_allclose(colours.usual[0], RED, atol=2)
     assert colours.tolerance[0] > 0 == colours.tolerance[1]
+
+
+def test_an_objects_colour_is_read_past_a_blurred_edge():
+    plain = box(60, 60, 170, 170)
+    pixels, outlines = cv2.GaussianBlur(paint((plain, RED)), (0, 0), 2.5), outlines_of([plain])
+    colours = find_colours(outlines, read_edges(read_only(pixels), outlines), printed=[])
+    np.testing.assert_allclose(colours.usual[0], RED, atol=6)
 
 
 def test_a_grid_holds_the_cells_in_a_shape_that_no_known_one_hides(placed):

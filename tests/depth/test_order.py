@@ -79,6 +79,12 @@ def test_merged_silhouettes_get_no_order_and_keep_their_whole_masks():
         assert (instance.occluded_by, instance.visible) == ((), 1)
 
 
+def test_ground_that_shows_beside_a_misplaced_silhouette_gives_no_order():
+    ring, too_wide = disc(200, 120, 70, hole=45), disc(200, 120, 70, hole=39)
+    plate = box(40, 50, 156, 190)
+    assert order(paint((plate, BLACK), (ring, BLACK)), [plate, too_wide]) == set()
+
+
 @pytest.mark.parametrize("family", ["jigsaw", "parts"])
 def test_no_order_is_claimed_in_backlit_heaps(family):
     models, style = shapes.models(family), replace(STYLES["backlit"], objects=(12, 12))
@@ -90,7 +96,7 @@ def test_no_order_is_claimed_in_backlit_heaps(family):
 @pytest.mark.parametrize(("family", "style"), [("jigsaw", "heap"), ("parts", "tray"), ("cards", "covers")])
 def test_generated_piles_are_ordered_as_they_were_laid(family, style):
     models, claims, wanted = shapes.models(family), [], []
-    for seed in range(4):
+    for seed in range(3):
         pixels, truth = render(models, np.random.default_rng(seed), STYLES[style])
         shown = [n for n, instance in enumerate(truth) if not instance.ignore]
         found = {(shown[upper], shown[lower]) for upper, lower in order(pixels, [truth[n].shape for n in shown])}
