@@ -49,10 +49,12 @@ def read_document(location: files.Location, known: Collection[str] | None = None
         document = json.loads(data) if files.suffix_of(url) == ".json" else yaml.load(data, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise DistrecError(f"{url}{line}: {error.problem}") from error
+        raise DistrecError(f"{url}{line}: not valid YAML: {error.problem}") from error
     except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise DistrecError(f"{url}: not readable as text; save it as UTF-8") from error
-    except ValueError as error:
+    except json.JSONDecodeError as error:
+        raise DistrecError(f"{url}, line {error.lineno}: not valid JSON: {error.msg}") from error
+    except ValueError as error:  # such as a date that does not exist
         raise DistrecError(f"{url}: {error}") from error
     return checked_keys(document, known, url)
 

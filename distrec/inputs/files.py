@@ -50,6 +50,11 @@ def join(folder: str, name: str) -> str:
     return absolute(name if whole else f"{folder.rstrip('/')}/{name}")
 
 
+def typed_path(text: str) -> str:
+    """A path as a text file gives it, with either kind of slash, in the spelling of this process's locale."""
+    return os.fsdecode(text.replace("\\", "/").encode())
+
+
 def parent_of(url: str) -> str:
     """The folder that holds `url`."""
     return url.rpartition("/")[0] or "/"

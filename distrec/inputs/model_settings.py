@@ -8,6 +8,7 @@ from typing import Any, get_args
 from distrec.core.errors import DistrecError
 from distrec.core.settings import SCORE_FLOOR
 from distrec.inputs.documents import checked_keys, read_document
+from distrec.inputs.files import typed_path
 from distrec.inputs.pictures import Background
 
 FILE_NAMES = ("models.yaml", "models.yml")
@@ -80,13 +81,14 @@ def _polygon(value: Any) -> tuple[tuple[float, ...], ...]:
 
 
 def _background(value: Any) -> str:
-    return _require(value in [choice for literal in get_args(Background) for choice in get_args(literal)], value)
+    choice = "none" if value is False else str(value).lower()  # YAML reads "no" as false
+    return _require(value is not None and choice in get_args(Background), choice)
 
 
 _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "scale": (_scale, "[MIN, MAX] with 0 < MIN <= MAX"),
     "min_score": (lambda value: _require(SCORE_FLOOR <= _number(value) <= 1, float(value)), f"from {SCORE_FLOOR} to 1"),
-    "picture": (lambda value: _require(isinstance(value, str), str(value).replace("\\", "/")), "a file's path"),
+    "picture": (lambda value: _require(isinstance(value, str), typed_path(str(value))), "a file's path"),
     "box": (_box, "[X, Y, WIDTH, HEIGHT] in pixels"),
     "polygon": (_polygon, "three or more points, [[X, Y], [X, Y], ...]"),
     "background": (_background, "auto, light, dark or none"),

@@ -16,7 +16,7 @@ from distrec.inputs.patches import Patch, frame_view, make_view, resized
 from distrec.inputs.pieces import border_of, is_one_blob, without_holes
 from distrec.inputs.silhouettes import Blank
 
-Background = Literal["auto", "none"] | Tone
+Background = Literal["auto", Tone, "none"]
 
 SURVEY_SIDE_PX = 800  # a larger picture is first looked at reduced to this, to find the object
 DETAIL_SIDE_PX = 1400  # then the object's surroundings are cut out at up to this size

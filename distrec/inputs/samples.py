@@ -13,6 +13,7 @@ MAX_SAMPLE_GB = 3.0  # before reduction to 8 bits; this much and the result just
 STRIP_PIXELS = 1 << 21  # large pictures are converted this much at a time, so that temporaries stay small
 OVERSHOOT = 1.25  # filters push floating-point samples this far past their nominal white
 NARROW_RANGE = 1 / 8  # samples within this share of the full range, such as a thermal camera's, are stretched
+ROUND_DOWN = 1 / 512 - 1 / 2  # added before OpenCV rounds, so that 16 bits give their high byte
 TOO_LARGE = f"more than the limit of {MAX_MEGAPIXELS} megapixels; crop or reduce it"
 
 
@@ -49,9 +50,17 @@ def eight_bit(samples: Array) -> Pixels:
 
 
 def _scale(samples: Array, result: Pixels, black: float, white: float) -> None:
+    gain = 256 / (white - black)
     for rows in strips(*samples.shape[:2]):
-        levels = (samples[rows].astype(np.float32) - black) * (256 / (white - black))
-        result[rows] = np.nan_to_num(levels, copy=False).clip(0, 255)
+        strip = _finite(samples[rows], black)
+        result[rows] = np.atleast_3d(cv2.addWeighted(strip, gain, strip, 0, ROUND_DOWN - black * gain, dtype=cv2.CV_8U))
+
+
+def _finite(samples: Array, missing: float) -> Array:
+    """The samples in a type that OpenCV takes, with `missing` for those that are not numbers or infinite."""
+    if samples.dtype == np.uint16:
+        return samples
+    return np.where(np.isfinite(samples), samples.astype(np.float32, copy=False), np.float32(missing))
 
 
 def _black_and_white(samples: Array) -> tuple[float, float]:
@@ -77,11 +86,10 @@ def _range_without_outliers(samples: Array) -> tuple[float, float]:
     low, high = math.inf, -math.inf
     block = np.ones((2, 2), np.uint8)
     for rows in strips(*samples.shape[:2]):
-        strip = np.ascontiguousarray(samples[max(rows.start - 1, 0) : rows.stop], np.float32)
+        strip = samples[max(rows.start - 1, 0) : rows.stop]
         inner = np.s_[min(1, strip.shape[0] - 1) :, min(1, strip.shape[1] - 1) :]  # blocks that the frame does not cut
-        known = np.isfinite(strip)
-        low = min(low, float(cv2.dilate(np.where(known, strip, np.inf), block)[inner].min()))
-        high = max(high, float(cv2.erode(np.where(known, strip, -np.inf), block)[inner].max()))
+        low = min(low, float(cv2.dilate(_finite(strip, math.inf), block)[inner].min()))
+        high = max(high, float(cv2.erode(_finite(strip, -math.inf), block)[inner].max()))
     return (low, high) if math.isfinite(high - low) else (0.0, 0.0)
 
 

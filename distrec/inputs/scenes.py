@@ -32,9 +32,8 @@ class SceneList(Sequence[SceneRef]):
 
     def __init__(self, parent: str, records: list[str]) -> None:
         records.sort()
-        packed = [
-            os.fsencode(next(same)) for _, same in groupby(records, lambda record: record[: record.index(_FIELD)])
-        ]
+        by_name = groupby(records, lambda record: record[: record.index(_FIELD)])
+        packed = [next(same).encode(errors="surrogatepass") for _, same in by_name]
         self._parent = parent
         self._starts = array("q", accumulate(map(len, packed), initial=0))
         self._records = b"".join(packed)
@@ -51,7 +50,7 @@ class SceneList(Sequence[SceneRef]):
         if isinstance(at, range):
             return [self[each] for each in at]
         record = self._records[self._starts[at] : self._starts[at + 1]]
-        name, path, page, mark, stamp = os.fsdecode(record).split(_FIELD)
+        name, path, page, mark, stamp = record.decode(errors="surrogatepass").split(_FIELD)
         url = self._parent + (path or name)
         digest = hashlib.blake2b(os.fsencode(_FIELD.join((url, page, stamp))), digest_size=12).hexdigest()
         return SceneRef(name, url, int(page) if page else None, mark + digest)
@@ -159,7 +158,7 @@ def _listed(url: str, excluded: set[str]) -> list[_Source]:
         raise DistrecError(f"{url}: a list of scenes must be saved as UTF-8 ({error.reason})") from error
     if _FIELD in text:
         raise DistrecError(f"{url}: a list of scenes must be saved as UTF-8 (it holds zero bytes)")
-    lines = [line.strip().strip('"').replace("\\", "/") for line in text.splitlines()]
+    lines = [files.typed_path(line.strip().strip('"')) for line in text.splitlines()]
     lines = [line for line in lines if line and not line.startswith("#")]
     beside = _found([files.join(files.parent_of(url), line) for line in lines])
     sources = []

@@ -106,7 +106,7 @@ def test_background_and_holes_overrule_what_the_picture_suggests(folder):
     assert load(folder, "bracket: {background: none}")["bracket"].views[0].full_frame
     assert_outline(load(folder, "bracket: {holes: false}")["bracket"].views[0], RINGS[:1], 0.6)
     white = np.count_nonzero(MASK > 127)
-    plate = load(folder, "bracket: {background: light}")["bracket"].views[0]
+    plate = load(folder, "bracket: {background: Light}")["bracket"].views[0]
     assert plate.shape.area == pytest.approx(MASK.size - white, rel=0.02)
 
 
@@ -122,7 +122,7 @@ def test_background_and_holes_overrule_what_the_picture_suggests(folder):
         ("bracket: {min_score: 70}", "min_score must be"),
         ("bracket: {polygon: [1, 2, 3, 4]}", "polygon must be"),
         ("bracket: {box: [0, 0, 9, 9], polygon: [0, 0, 9, 0, 0, 9]}", "not both"),
-        ("bracket: {}\nbracket: {}", "line 2: 'bracket' is given twice"),
+        ("bracket: {}\nbracket: {}", "line 2: .*'bracket' is given twice"),
         ("bracket:\n\tholes: false", "line 2"),
         ("- bracket", "expected lines of 'key: value'"),
     ],
