@@ -18,11 +18,18 @@ from distrec.inputs import files, samples, tiffs
 Picture = Array | Image.Image | files.Location
 
 SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".pbm", ".pgm", ".ppm", *tiffs.SUFFIXES}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".pbm", ".pgm", ".ppm", *tiffs.SUFFIXES}
     | {".heic", ".heif", ".avif", ".jxl"}  # not decoded, but photographs: they fail by name and are not passed over
 )
 
-_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "WEBP")  # WebP last: to find it, Pillow imports all of its readers
+_PILLOW_FORMATS = (
+    "JPEG",
+    "PNG",
+    "BMP",
+    "GIF",
+    "PPM",
+    "WEBP",
+)  # WebP last: to find it, Pillow imports all of its readers
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")  # Pillow's arrays of these are samples
 
 # Pillow's own limit is below ours, and can only be raised for the whole process.

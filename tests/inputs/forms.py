@@ -77,7 +77,7 @@ LOSSY = {
     "cmyk.jpg": by_pillow("CMYK", **FINE_JPEG),
     "jpeg.tif": by_tifffile(lambda rgb: rgb, compression="jpeg", compressionargs={"level": 98}),
     "lossy.WEBP": by_pillow(quality=98),
-    **{f"palette.{suffix}": with_palette for suffix in ("png", "bmp", "tif")},
+    **{f"palette.{suffix}": with_palette for suffix in ("png", "bmp", "tif", "gif")},
     **{f"exif-{turn}.jpg": turned(turn) for turn in TO_STORED},
 }
 GREY = {

@@ -88,6 +88,12 @@ def test_a_truncated_or_empty_file_fails_by_name(tmp_path, capfd, suffix, kept):
     assert not capfd.readouterr().err
 
 
+@pytest.mark.parametrize("form", ["MPO", "WEBP", "PNG", "GIF"])
+def test_of_an_animation_or_a_photograph_with_a_depth_map_the_first_picture_is_read(tmp_path, form):
+    parts.save(tmp_path / "two", RGB, format=form, save_all=True, append_images=[Image.fromarray(~RGB)], quality=98)
+    assert np.abs(as_pixels(tmp_path / "two") - RGB.astype(int)).mean() < 2.5
+
+
 def test_padding_that_cameras_write_into_a_jpeg_is_forgiven(tmp_path):
     path = parts.save(tmp_path / "padded.jpg", RGB)
     clean, data = as_pixels(path), path.read_bytes()

@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from distrec.core.errors import DistrecError
 from distrec.inputs.models import load_models, models_fingerprint
@@ -41,6 +42,21 @@ def test_files_and_subfolders_are_models_and_all_else_is_passed_over(folder):
 def test_a_model_may_be_saved_in_any_form(tmp_path, name):
     (model,) = load_models(forms.write(tmp_path, name, parts.photograph(MASK / 255)))
     assert_outline(model.views[0], RINGS, 1.0)
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "gif", "pbm"])
+def test_a_mask_may_have_one_bit(tmp_path, suffix):
+    options = {"compression": "group4"} if suffix == "tif" else {}
+    (model,) = load_models(parts.save(tmp_path / f"part.{suffix}", MASK > 127, **options))
+    assert_outline(model.views[0], RINGS, 1.0)
+
+
+@pytest.mark.parametrize("suffix", ["png", "gif"])
+def test_a_cut_out_may_have_a_transparent_palette_entry(tmp_path, suffix):
+    image = Image.fromarray((MASK > 127).astype(np.uint8))
+    image.putpalette([9, 9, 9, 10, 10, 9])
+    image.save(tmp_path / f"part.{suffix}", transparency=0)
+    assert_outline(load_models(tmp_path)[0].views[0], RINGS, 1.0)
 
 
 def test_every_unusable_model_is_named_at_once(folder):

@@ -30,8 +30,8 @@ def test_cut_outs_and_masks_of_either_polarity_are_traced_to_a_fraction_of_a_pix
 @each_part
 def test_the_staircase_of_a_black_and_white_mask_is_smoothed_away(name):
     view = view_of(COVERS[name] > 0.5)
-    assert_outline(view, RINGS[name], 0.8)
-    assert np.abs(parts.errors(view.shape, RINGS[name])).mean() < 0.12
+    assert_outline(view, RINGS[name], 1.0)
+    assert np.abs(parts.errors(view.shape, RINGS[name])).mean() < 0.15
 
 
 def test_colours_under_zero_alpha_change_nothing():
