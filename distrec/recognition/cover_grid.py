@@ -19,6 +19,7 @@ UNDECIDED, ELSEWHERE, OWN, FIRST_COVER = 0, 1, 2, 3
 MOST_CELLS = 160  # along a side, which bounds the cost of a long thin shape
 BORDER_CELLS = 3  # around the shape, so that every cell read beside one of its own is on the grid
 LEVELS = 256  # of the flood: one per grey level
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Grid(NamedTuple):
@@ -54,7 +55,7 @@ class Grid(NamedTuple):
     def rings_around(self, covered: Bools) -> list[Floats]:
         """Return rings in the scene around the (C,) covered cells."""
         mask, elsewhere = covered.view(np.uint8).reshape(-1, self.columns), self.labels == ELSEWHERE
-        mask |= cv2.dilate(mask, np.ones((3, 3), np.uint8)) & elsewhere.reshape(mask.shape)  # no sliver at the rim
+        mask |= cv2.dilate(mask, NEIGHBOURS) & elsewhere.reshape(mask.shape)  # no sliver at the rim
         # Contours run through the centres of border cells; on a grid twice as fine that loses a quarter of a cell.
         fine = cv2.resize(mask, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         contours, _ = cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

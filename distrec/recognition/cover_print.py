@@ -10,8 +10,8 @@ import numpy as np
 from distrec.core.arrays import Floats, Ints, Pixels
 from distrec.core.kernels import kernel
 from distrec.core.poses import apply
-from distrec.recognition.cover_grid import FIRST_COVER, OWN, Grid, read_grid
-from distrec.recognition.cover_stretches import MISSING, SHOWN, Gaps
+from distrec.recognition.cover_grid import FIRST_COVER, NEIGHBOURS, OWN, Grid, read_grid
+from distrec.recognition.cover_stretches import EXPLAINED, MISSING, SHOWN, Gaps
 from distrec.recognition.depth_edges import FLANK
 from distrec.recognition.depth_outlines import Outlines, contains
 from distrec.recognition.depth_prints import AGREES, DISAGREES, Print
@@ -26,9 +26,11 @@ CELL_UNITS = 3.0  # of the flood
 
 def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) -> list[Floats]:
     """Return the rings for the instance that has this print and these gaps."""
+    if seen.fidelity < LEAST_FIDELITY or gaps.stretches[:, 3].max() < LEAST_MISSING:
+        return []
     agreement, centres = seen.agreement.copy(), seen.centres
     _excuse_hidden(outlines, gaps.known, centres, agreement)
-    if seen.fidelity < LEAST_FIDELITY or agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
+    if agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
         return []
     (columns, rows), patches = seen.place.max(axis=0) + 1, (seen.place[:, 1], seen.place[:, 0])
     chart = np.zeros((rows, columns))
@@ -39,14 +41,14 @@ def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) ->
     samples, states = outlines.samples[span], gaps.states[span]
     rim = samples[:, :2] - FLANK * outlines.unit[gaps.shape] * samples[:, 2:]
     column, row = apply(np.linalg.inv(seen.from_grid), rim).clip(0, (columns - 1, rows - 1)).astype(np.int64).T
-    inside, beside = group[row, column], cv2.dilate(group, np.ones((3, 3), np.uint8))[row, column]
+    inside, beside = group[row, column], cv2.dilate(group, NEIGHBOURS)[row, column]
     shown, missing = states == SHOWN, (states == MISSING) & (chart[row, column] < AGREES)
 
     real = np.bincount(beside, missing, count) >= LEAST_MISSING  # by group
     real &= np.bincount(group.ravel(), chart.ravel()) < -LEAST_DOUBT
     real[0] = False
     others = states[~real[beside]]
-    if not real.any() or (others == SHOWN).sum() <= LEAST_SHOWN * np.isin(others, (SHOWN, MISSING)).sum():
+    if not real.any() or (others == SHOWN).sum() <= LEAST_SHOWN * (others != EXPLAINED).sum():
         return []
 
     grid = Grid.over(outlines, gaps.shape, CELL_UNITS)

@@ -33,28 +33,28 @@ DEEPEST_SHADOW = 0.35  # share of the light that a shadow leaves, at least
 
 
 class _Patches(NamedTuple):
-    """The P patches of print that agree, of N shapes."""
+    """The P patches of print of N shapes."""
 
     first: Ints  # (N + 1,) int64
-    rows: Floats  # (P, 3) float64 x, y and the evidence that the shape shows there
+    centres: Floats  # (P, 2) float64 x, y
+    evidence: Floats  # (P,) float64 that the shape shows there, if positive
 
 
 def find_order(outlines: Outlines, edges: Edges, colours: Colours, prints: Mapping[int, Print]) -> Ints:
     """Return (P, 2) int64 pairs upper, lower, sorted by the lower and then the upper."""
-    by_left, patches = np.argsort(outlines.boxes[:, 0], kind="stable"), _agreeing(prints, len(outlines.unit))
+    by_left, patches = np.argsort(outlines.boxes[:, 0], kind="stable"), _patches_of(prints, len(outlines.unit))
     above = np.empty((4 * len(by_left), 2), np.int64)  # enough for all but a deep heap
     while (count := _judge_pairs(outlines, edges, colours, patches, by_left, above)) > len(above):
         above = np.empty((count, 2), np.int64)
     return above[np.lexsort(above[:count].T)]
 
 
-def _agreeing(prints: Mapping[int, Print], shapes: int) -> _Patches:
-    counts, rows = np.zeros(shapes, np.int64), [np.empty((0, 3))]
-    for shape, seen in sorted(prints.items()):
-        evidence = PRINT_EVIDENCE * (seen.agreement - AGREES)
-        rows.append(np.column_stack([seen.centres, evidence])[evidence > 0])
-        counts[shape] = len(rows[-1])
-    return _Patches(offsets_of(counts), np.concatenate(rows))
+def _patches_of(prints: Mapping[int, Print], shapes: int) -> _Patches:
+    printed, counts = sorted(prints), np.zeros(shapes, np.int64)
+    counts[printed] = [len(prints[shape].agreement) for shape in printed]
+    centres = np.concatenate([np.empty((0, 2)), *(prints[shape].centres for shape in printed)])
+    agreement = np.concatenate([np.empty(0), *(prints[shape].agreement for shape in printed)])
+    return _Patches(offsets_of(counts), centres, PRINT_EVIDENCE * (agreement - AGREES))
 
 
 @kernel
@@ -100,7 +100,7 @@ def _evidence_on_top(
     Of its outline inside the other, only the best stretch speaks for it, as a third object may hide the rest.
     """
     unit, first_ring, first_sample, samples = outlines[:4]
-    (evidence, inner, outer), (usual, _, limit, _), (first_patch, patch) = edges, colours, patches
+    (evidence, inner, outer), (usual, _, limit, _), (first_patch, centres, by_print) = edges, colours, patches
     best = stretch = missing = 0.0
     for k in range(first_sample[first_ring[shape]], first_sample[first_ring[shape + 1]]):
         x, y = samples[k, 0], samples[k, 1]
@@ -118,8 +118,8 @@ def _evidence_on_top(
             stretch = max(stretch + say - alike * ALIKE_HANDICAP, 0.0)
             best, missing = max(best, stretch), missing + max(-evidence[k], 0.0)
     for k in range(first_patch[shape], first_patch[shape + 1]):
-        if contains(outlines, other, patch[k, 0], patch[k, 1]):
-            best += patch[k, 2]
+        if by_print[k] > 0 and contains(outlines, other, centres[k, 0], centres[k, 1]):
+            best += by_print[k]
     return best, 0.0 if alike else MISSING_WEIGHT * missing
 
 
