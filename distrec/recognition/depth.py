@@ -33,3 +33,12 @@ def layer(
     above = find_order(outlines, edges, colours, prints)
     known = above if sure is None else above[above[:, 0] < sure]
     return above.astype(np.int32), *unknown_covers(pixels, outlines, edges, colours, prints, known)
+
+
+def warm_up_depth() -> None:
+    """Compile every kernel of this step, on a square that an unknown bar covers: once plain, and once printed."""
+    pixels = np.zeros((100, 100, 1), np.uint8)
+    pixels[20:80, 20:80], pixels[35:65, 50:] = 100, 200
+    square = Shape((np.array([[20, 20], [80, 20], [80, 80], [20, 80]], np.float64),))
+    layer(pixels, [square])
+    layer(pixels, [square], prints={0: Print(np.ones(1), np.zeros((1, 2), np.int64), np.eye(3), fidelity=1.0)})
