@@ -53,7 +53,7 @@ def fit_backdrop(image: Floats, tone: Tone | None = None) -> Backdrop:
     rim_terms, rim = border_of(terms), border_of(image)
     seeds = _seeds(image, tone)
     misses = distance(rim - np.median(rim[seeds], axis=0))
-    agrees = seeds & (misses <= max(LEAST_TOLERANCE, 2 * np.median(misses[seeds])))
+    agrees = seeds & (misses <= max(LEAST_TOLERANCE, 2 * float(np.median(misses[seeds]))))
     for _ in range(5):
         weights = _solve(rim_terms[agrees], rim[agrees])
         misses = distance(rim - rim_terms @ weights)

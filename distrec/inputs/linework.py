@@ -39,7 +39,7 @@ def enclosed(ink: Bools) -> Floats:
     """The coverage of what lines enclose, up to their middle. Each line crossed from outside turns solid and hole."""
     regions = pieces_of(~ink, connectivity=4)
     _, nearest = cv2.distanceTransformWithLabels(ink.astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    owners = regions.labels[~ink][nearest - 1]
+    owners = regions.labels[~ink][np.asarray(nearest, np.int32) - 1]
     borders = np.hstack(
         [np.stack([a[a != b], b[a != b]]) for a, b in ((owners[1:], owners[:-1]), (owners[:, 1:], owners[:, :-1]))]
     )

@@ -34,7 +34,8 @@ class Pieces(NamedTuple):
 
 def pieces_of(mask: Bools, connectivity: int = 8) -> Pieces:
     """Label a mask."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=connectivity)
+    found = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=connectivity)
+    labels, stats = (np.asarray(each, np.int32) for each in found[1:3])
     stats[0] = 0
     boxes = stats[:, :4]
     on_frame = ((boxes[:, :2] == 0) | (boxes[:, :2] + boxes[:, 2:] == mask.shape[::-1])).any(axis=1)

@@ -97,7 +97,7 @@ def upright(pixels: Pixels, orientation: int) -> Pixels:
     """Undo an EXIF orientation, 1 to 8, of (H, W, C) pixels."""
     if not 2 <= orientation <= 8:
         return pixels
-    turned = cv2.transpose(pixels) if is_sideways(orientation) else np.require(pixels, requirements="CW")
+    turned = cv2.transpose(pixels) if is_sideways(orientation) else np.require(pixels, requirements=("C", "W"))
     axis = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)  # as cv2.flip counts: -1 is both
     return np.atleast_3d(turned if axis is None else cv2.flip(turned, axis, turned))
 
@@ -114,7 +114,7 @@ def split_alpha(channels: Pixels) -> tuple[Pixels, Pixels | None]:
     """
     if channels.shape[2] in (1, 3):
         return channels, None
-    colours = cv2.cvtColor(channels, cv2.COLOR_RGBA2RGB) if channels.shape[2] == 4 else channels[..., :1].copy()
+    colours: Array = cv2.cvtColor(channels, cv2.COLOR_RGBA2RGB) if channels.shape[2] == 4 else channels[..., :1].copy()
     alpha = channels[..., -1]
     return colours, None if alpha.min() == 255 else alpha
 
@@ -138,10 +138,10 @@ def laid_on(backdrop: Array | int, channels: Pixels) -> Pixels:
 
 def compact(colours: Pixels) -> Pixels:
     """Return contiguous pixels, with one channel if all three are equal."""
-    colours = np.require(colours, requirements="CW")
+    colours = np.require(colours, requirements=("C", "W"))
     glance = colours[::16, ::16]  # settles nearly every colour picture in microseconds
     if colours.shape[2] == 3 and (glance[..., 0] == glance[..., 1]).all():
-        grey = np.atleast_3d(cv2.extractChannel(colours, 0))
+        grey: Array = np.atleast_3d(cv2.extractChannel(colours, 0))
         if not any(
             cv2.norm(cv2.merge([grey[rows]] * 3), colours[rows], cv2.NORM_INF) for rows in strips(*grey.shape[:2])
         ):

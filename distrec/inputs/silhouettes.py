@@ -97,7 +97,7 @@ def _print_steps(pixels: Pixels) -> Bools:
 def is_rectangle(mask: Bools) -> bool:
     """Whether a mask is an upright rectangle."""
     _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return np.count_nonzero(mask) >= PANEL_FILL * width * height
+    return bool(np.count_nonzero(mask) >= PANEL_FILL * width * height)
 
 
 def two_tone_coverage(image: Floats, tone: Tone | None) -> Floats | None:
@@ -112,7 +112,7 @@ def two_tone_coverage(image: Floats, tone: Tone | None) -> Floats | None:
         _usual_colour(image, core if core.any() else part) for core, part in zip(cores, (~far, far), strict=True)
     )
     gap = far_tone - near_tone
-    cover = np.einsum("...c,c->...", image - near_tone, gap / max(gap @ gap, 1e-6)).clip(0, 1)
+    cover = np.einsum("...c,c->...", image - near_tone, gap / max(float(gap @ gap), 1e-6)).clip(0, 1)
     far = cover > 0.5
     off_tone = distance(image - near_tone - far[..., None] * gap) > FLAT_TOLERANCE * distance(gap)
     if np.count_nonzero(off_tone & (grown(far, -2) | ~grown(far, 2))) > STRAY_SHARE * far.size or not far.any():
@@ -149,7 +149,7 @@ def _is_lettered(marks: Pieces, least_share: float) -> bool:
     """Whether there is text beside the main piece."""
     letters = (marks.boxes[:, 2:].max(axis=1) >= max(5, LETTER_SIZE * max(marks.labels.shape))) & ~marks.on_frame
     letters[marks.main] = False
-    return np.count_nonzero(letters) >= LETTERS and marks.areas[letters].sum() >= least_share * marks.areas[marks.main]
+    return bool(letters.sum() >= LETTERS and marks.areas[letters].sum() >= least_share * marks.areas[marks.main])
 
 
 def _is_cover(pixels: Pixels, things: Pieces, main: Bools) -> bool:

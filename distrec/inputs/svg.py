@@ -63,9 +63,9 @@ def _filled_coverage(channels: Pixels, colours: Pixels, paper: Pixels, on_paper:
 def _set_size(root: ElementTree.Element, pixels_per_unit: float | None) -> tuple[float, float]:
     """State the drawing's size in picture pixels: by its units if they are given a size, else as a browser would."""
     lengths = [_LENGTH.fullmatch(root.get(side, "")) for side in ("width", "height")]
-    stated = [float(length[1]) * _CSS_PIXELS[length[2]] if length else None for length in lengths]
+    stated = [float(length[1]) * _CSS_PIXELS[length[2]] if length else 0.0 for length in lengths]
     box = [float(number) for number in root.get("viewBox", "").replace(",", " ").split()] or [0, 0, *stated]
-    if len(box) != 4 or not all(side and side > 0 for side in box[2:]):
+    if len(box) != 4 or min(box[2:]) <= 0:
         raise ValueError("the drawing needs a viewBox, or a width and a height")
     units = np.array(box[2:], float)
     scales = [side / extent for side, extent in zip(stated, units, strict=True) if side]
@@ -95,4 +95,4 @@ def _rendered(root: ElementTree.Element, patch: Patch, size: tuple[int, int], st
 
 
 def _differs(colours: Pixels, paper: Pixels) -> Bools:
-    return (np.abs(colours - paper.astype(np.int16)) > PAPER_TOLERANCE).any(axis=2)
+    return np.abs(colours - paper.astype(np.int16)).max(axis=2) > PAPER_TOLERANCE

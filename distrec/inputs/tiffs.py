@@ -26,7 +26,7 @@ def page_numbers(url: str) -> list[int]:
     try:
         with files.open_file(url) as file, tifffile.TiffFile(file, **_PLAIN) as tiff:
             for page in tiff.pages:
-                if not page.keyframe.is_reduced and not page.keyframe.is_mask:
+                if page.keyframe is None or not (page.keyframe.is_reduced or page.keyframe.is_mask):
                     numbers.append(count)
                 count += 1
             tiff.filehandle.seek(tiff.pages.next_page_offset or 0)

@@ -30,7 +30,7 @@ _CUES = {OUTLINE_CUE: "outline", APPEARANCE_CUE: "appearance"}
 
 def table_rows(models: Sequence[Model], catalogue: Catalogue) -> list[tuple[str, ...]]:
     """A row of text under HEADINGS for each view."""
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for (name, model, view), entry in zip(_views(models), catalogue, strict=True):
         pieces = sum(signed_area(ring) > 0 for ring in view.shape.rings)
         kind = "whole picture" if view.full_frame else "one piece" if pieces == 1 else f"{pieces} pieces"

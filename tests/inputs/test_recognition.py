@@ -80,7 +80,8 @@ def test_a_run_tells_failed_scenes_from_empty_ones_among_files_pages_and_slices(
     distrec.run(library, scenes, tmp_path / "run", workers=1)
     with (tmp_path / "run/scenes.csv").open(encoding="utf-8-sig") as file:
         rows = {row["scene"]: row for row in csv.DictReader(file)}
-    assert "truncated" in rows.pop("cut.png")["error"]
+    failed = rows.pop("cut.png")
+    assert failed["status"] == "failed" and "truncated" in failed["error"]
     assert {name: (row["count"], row["error"]) for name, row in rows.items()} == {
         "año 部品/a.png": ("2", ""),
         "film.tif#0": ("2", ""),
