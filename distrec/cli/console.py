@@ -29,6 +29,7 @@ def print_notes() -> None:
     logger = logging.getLogger("distrec")
     logger.handlers, logger.propagate = [_Notes()], False
     logger.setLevel(logging.INFO)
+    logging.getLogger("distributed.client").disabled = True  # it reports a lost scheduler with pages of tracebacks
 
 
 @contextmanager

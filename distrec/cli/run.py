@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from distrec.cli import console, options
+from distrec.pipeline.memory import lasting_objects
 
 SOME_FAILED = 1  # exit status
 SIGNALLED = 128  # plus the signal's number, as shells report it
@@ -46,7 +47,8 @@ def run(
     """
     started = time.monotonic()
     with _stopping_on_signals(), console.progress_display() as show_progress:
-        from distrec import api
+        with lasting_objects():
+            from distrec import api
 
         finished = api.run(
             models,

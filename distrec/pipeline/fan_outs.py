@@ -125,7 +125,8 @@ class _OnCluster(FanOut):
         self._cluster.tend(remaining * so_far.seconds / so_far.scenes if so_far.scenes else None)
 
     def _submit_task(self, name: str, function: Callable[..., Tally], items: Sequence[Item]) -> Any:
-        return ClusterScheduler(self._cluster.client).start(Task((name, uuid.uuid4().hex), function, self.job, items))
+        task = Task((name, uuid.uuid4().hex), function, self.job, items)
+        return self._cluster.client.get({task.key: task}, task.key, sync=False)
 
 
 class Pairs(_OnCluster):

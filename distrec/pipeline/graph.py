@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 
 class Scheduler(Protocol):
-    def start(self, task: Task) -> Any:
-        """Start a task, and return what later tasks take as an argument in order to get its result."""
+    def screen(self, extract: Task) -> tuple[Any, list[int] | Failure]:
+        """Run a scene's first task. Return the argument by which later tasks get its result, and its shortlist."""
 
     def compute(self, graph: list[Task]) -> Any:
         """Run tasks, and return the result of the last."""
@@ -34,8 +34,7 @@ class Scheduler(Protocol):
 def run_scene(job: Job, item: Item, scheduler: Scheduler) -> Outcome:
     # The first word of a key names the task's bar on the dashboard; the token keeps attempts apart.
     token = uuid.uuid4().hex
-    screened = scheduler.start(Task(("extract", token), tasks.extract, job, item))
-    models = scheduler.compute([Task(("shortlist", token), tasks.shortlist, screened)])
+    screened, models = scheduler.screen(Task(("extract", token), tasks.extract, job, item))
     if isinstance(models, Failure):
         return models
     pairs = [Task(("match", token, model), tasks.match, job.library, screened, model) for model in models]
@@ -46,8 +45,9 @@ def run_scene(job: Job, item: Item, scheduler: Scheduler) -> Outcome:
 class SerialScheduler:
     """Dask's local scheduler on the calling thread."""
 
-    def start(self, task: Task) -> Any:
-        return self.compute([task])
+    def screen(self, extract: Task) -> tuple[Any, list[int] | Failure]:
+        screened = self.compute([extract])
+        return screened, tasks.shortlist(screened)
 
     def compute(self, graph: list[Task]) -> Any:
         return dask.local.get_sync({task.key: task for task in graph}, graph[-1].key)
@@ -71,8 +71,11 @@ class ClusterScheduler:
     def __init__(self, client: "Client") -> None:
         self._client = client
 
-    def start(self, task: Task) -> Any:
-        return self._client.get({task.key: task}, task.key, sync=False)
+    def screen(self, extract: Task) -> tuple[Any, list[int] | Failure]:
+        shortlist = Task(("shortlist", uuid.uuid4().hex), tasks.shortlist, extract.ref())
+        graph = {task.key: task for task in (extract, shortlist)}
+        screened, models = self._client.get(graph, list(graph), sync=False)
+        return screened, models.result()
 
     def compute(self, graph: list[Task]) -> Any:
         # Scenes that have begun come first, which frees their memory.

@@ -14,6 +14,7 @@ from distrec.core.models import Model
 from distrec.core.settings import Search
 from distrec.core.threads import limit_threads
 from distrec.pipeline.compiling import ensure_compiled
+from distrec.pipeline.memory import keep_freed_memory
 from distrec.recognition.matcher import Matcher
 from distrec.store.folders import DiskFolder, Folder, open_folder
 from distrec.store.groups import DamagedError, is_intact, read_group, remove_group, write_group
@@ -86,6 +87,7 @@ def matcher_of(library: LibraryRef) -> Matcher:
                 ) from None
             ensure_compiled()
             limit_threads()
+            keep_freed_memory()
             _remember(library.name, Matcher.from_arrays(arrays))
         return _loaded[library.name]
 

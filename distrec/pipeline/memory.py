@@ -1,0 +1,30 @@
+"""Settings of memory management for the processes that are distrec's own: the command line and the workers."""
+
+import ctypes
+import gc
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+KEPT_BYTES = 128 << 20  # of freed memory, at most, for each thread's next scene
+LARGEST_KEPT_BYTES = 32 << 20  # of one array; the most that glibc allows
+
+
+def keep_freed_memory() -> None:
+    """By default glibc returns each scene's arrays to the system, and getting them back costs an eighth of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, KEPT_BYTES)
+        mallopt(_M_MMAP_THRESHOLD, LARGEST_KEPT_BYTES)
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """For imports: what the block makes stays for good, so the garbage collector need never search it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

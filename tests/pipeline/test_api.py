@@ -1,0 +1,106 @@
+"""``import distrec``, and a run's store as plain Zarr."""
+
+import json
+
+import numpy as np
+import pytest
+import zarr
+from PIL import Image
+
+import distrec
+from distrec.core.arrays import unnest
+from distrec.core.settings import Search
+from distrec.inputs.scenes import read_scene
+from distrec.pipeline import libraries
+from distrec.store.batches import scene_key
+from tests.pipeline.conftest import SCALE, SCENES, contents
+
+
+@pytest.fixture(scope="module")
+def library(original):
+    return distrec.Library.load(original.models)
+
+
+def described(detections):
+    return [(found.model, found.score, found.x, found.y, found.angle_deg, found.visible) for found in detections]
+
+
+def stored(store, group, ref):
+    """A scene's arrays, read as docs/store.md says."""
+    for batch in store[store.attrs[group]].group_values():
+        if scene_key(ref).hex() in batch.attrs["scenes"]:
+            row, lengths = batch.attrs["scenes"].index(scene_key(ref).hex()), batch["lengths"][:].clip(0)
+            starts, stops = lengths[:row].sum(axis=0), lengths[: row + 1].sum(axis=0)
+            return {name: batch[name][a:b] for name, a, b in zip(batch.attrs["arrays"], starts, stops, strict=True)}
+
+
+def test_a_path_an_array_and_a_pil_image_give_what_a_run_gives(original, undisturbed, library):
+    run = distrec.open_run(original.out)
+    path, pixels = original.scenes / "0002.jpg", read_scene(run["0002.jpg"].ref)
+    expected = described(run.detections("0002.jpg"))
+    assert expected
+    for image in (path, str(path), pixels, np.asfortranarray(pixels), Image.fromarray(pixels)):
+        assert described(distrec.recognize(image, library, scale=SCALE)) == expected
+
+
+def test_a_library_from_pictures_serves_a_run(sample, undisturbed):
+    library = distrec.Library.from_pictures({file.stem: Image.open(file) for file in sample.models.iterdir()})
+    reports = []
+    distrec.run(library, sample.scenes, sample.out, scale=list(SCALE), on_progress=reports.append)
+    assert contents(sample.out) == undisturbed
+    assert (reports[0].done, reports[-1].done, reports[-1].total) == (0, SCENES, SCENES)
+
+
+def test_a_library_is_indexed_once_even_if_its_files_are_copied(sample, undisturbed, monkeypatch):
+    monkeypatch.setattr(libraries, "_loaded", {})
+    monkeypatch.setattr(libraries.Matcher, "build", lambda *_: pytest.fail("indexed again"))
+    sample.run()
+    assert contents(sample.out) == undisturbed
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"scale": 2}, "scale must be 2 numbers"), ({"cues": "colour"}, "cues must be"), ({"library": "models"}, "load")],
+)
+def test_wrong_arguments(library, options, message):
+    with pytest.raises(distrec.DistrecError, match=message):
+        distrec.recognize(np.zeros((9, 9), np.uint8), **{"library": library} | options)
+
+
+def test_plain_zarr_reads_the_results(original, undisturbed):
+    store = zarr.open(original.out / "store.zarr", mode="r")
+    record = distrec.open_run(original.out)["0007.jpg"]
+    assert store[store.attrs["listing"]]["000000/name"][6] == "0007.jpg"
+    np.testing.assert_equal(stored(store, "results", record.ref), record.findings._asdict())
+
+
+def test_matching_from_stored_features_alone(original, undisturbed, library):
+    """Pixels serve for the order of depth and for shading, so a blank picture changes no model and no pose."""
+    store, matcher = zarr.open(original.out / "store.zarr", mode="r"), library.matcher(Search(SCALE))
+    run = distrec.open_run(original.out)
+    record = run["0007.jpg"]
+    width, height = record.findings.size
+    features = {part: unnest(part, stored(store, "features", record.ref)) for part in matcher.parts(width, height)}
+    scene, shortlists = matcher.screen(features, np.zeros((height, width, 3), np.uint8))
+    findings = matcher.recognize(scene, [matcher.match(scene, model, shortlists[model]) for model in shortlists])
+    found = distrec.Detections(findings, matcher.catalogue, 0.05)
+    assert run.detections(record)
+    for instance in run.detections(record):
+        assert any(
+            other.model == instance.model and np.allclose(other.outline, instance.outline, atol=1) for other in found
+        )
+
+
+def test_a_run_holds_only_numbers_and_text(sample, library):
+    indexed = libraries.prepare_library(library.fingerprint, lambda: library.models, Search(SCALE))
+    libraries.publish_library(indexed, sample.run().folder)
+    store = zarr.open(sample.out / "store.zarr", mode="r")
+    arrays = {path: node for path, node in store.members(max_depth=None) if isinstance(node, zarr.Array)}
+    assert {path.partition("/")[0] for path in arrays} == {"catalogues", "features", "libraries", "results", "scenes"}
+    assert {array.dtype.kind for array in arrays.values()} <= set("biufcT")
+    for file in filter(lambda file: file.is_file() and file.suffix != ".csv", sample.out.rglob("*")):
+        if file.suffix == ".json":
+            json.loads(file.read_text())
+        else:
+            chunk_of = file.parent.relative_to(sample.out).as_posix().removeprefix("store.zarr/")
+            assert chunk_of in arrays or file.name in ("README", "lock")

@@ -1,0 +1,101 @@
+"""What run and status print, and their exit status."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from distrec.cli import console
+from distrec.pipeline import compiling
+from distrec.store.progress import Progress
+from tests.pipeline.conftest import SCENES, contents
+
+
+def rows(sample):
+    with (sample.out / "detections.csv").open(newline="") as table:
+        return list(csv.DictReader(table))
+
+
+def test_a_run_ends_with_the_count_of_each_model(sample, undisturbed, command):
+    status, output, _ = command(*sample.command())
+    assert (status, contents(sample.out)) == (0, undisturbed)
+    models = [row["model"] for row in rows(sample)]
+    assert f"Found {len(models)} instances in {SCENES} scenes" in output
+    assert all(re.search(rf"^  {model} +{models.count(model)}$", output, re.MULTILINE) for model in models)
+    assert "State:     finished" in command("status", sample.out)[1]
+
+
+def test_a_failed_scene_is_named_with_its_cause(sample, command):
+    (sample.scenes / "0004.jpg").write_bytes(b"")
+    status, _, messages = command(*sample.command())
+    assert status == 1
+    assert re.search(r"^  0004.jpg: .*empty", messages, re.MULTILINE)
+    progress = json.loads(command("status", sample.out, "--json")[1])
+    assert (progress["state"], progress["done"], progress["failed"]) == ("finished", SCENES - 1, 1)
+
+
+def test_a_region_limits_the_search_and_keeps_the_scenes_coordinates(original, sample, command):
+    def near(row, others):
+        same = (other for other in others if (other["scene"], other["model"]) == (row["scene"], row["model"]))
+        return any(all(abs(float(other[axis]) - float(row[axis])) < 1 for axis in "xy") for other in same)
+
+    assert command(*sample.command("--region=180,10,900,900", "--pixel-size=0.5"))[0] == 0
+    inside = [row for row in rows(original) if float(row["x"]) > 250]
+    outside = [row for row in rows(original) if float(row["x"]) < 120]
+    assert inside and all(near(row, rows(sample)) for row in inside)
+    assert outside and not any(near(row, rows(sample)) for row in outside)
+    assert all(float(row["y_mm"]) == pytest.approx(float(row["y"]) / 2, abs=1e-3) for row in rows(sample))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--scale=2:1"], "scale must be MIN:MAX"),
+        (["--scale=big"], "expected MIN:MAX"),
+        (["--region=1,2,3"], "expected X,Y,WIDTH,HEIGHT"),
+        (["--min-score=50"], "between 0.05 and 1"),
+        (["--pixel-size=0"], "positive number of millimetres"),
+        (["--limit=0"], "--limit"),
+        (["--params=absent.yaml"], "absent.yaml: no such file"),
+        (["--cluster=absent.yaml"], "absent.yaml: no such file"),
+        (["--cluster=local", "--scheduler=inproc://unused"], "only one of"),
+        (["absent-scenes"], "absent-scenes: no such file"),
+    ],
+)
+def test_a_wrong_call_is_explained_and_writes_nothing(sample, command, options, message):
+    status, _, messages = command(*sample.command(*options))
+    assert (status, sample.out.exists()) == (2, False)
+    assert message in messages
+
+
+def test_the_status_of_a_folder_that_is_no_run(sample, command):
+    assert command("status", sample.scenes) == (2, "", f"distrec: {sample.scenes} is not a distrec run\n")
+
+
+def test_without_a_terminal_progress_is_a_line_now_and_then(monkeypatch, capsys):
+    clock = [0]
+    monkeypatch.setattr(console.time, "monotonic", lambda: clock[0])
+    with console.progress_display() as show:
+        for clock[0] in range(1, 200):
+            show(Progress(5000, 2 * clock[0], 1, rate=2.0, running=True))
+    lines = capsys.readouterr().err.splitlines()
+    assert len(lines) == 6
+    assert lines[0].endswith(" 10 of 5,000 scenes done, 1 failed, 2.0 scenes/s, 41 min 34 s left")
+
+
+def test_help_loads_no_large_library():
+    trace = subprocess.run([sys.executable, "-Ximporttime", "-m", "distrec", "-h"], capture_output=True, text=True)
+    assert "submit" in trace.stdout
+    assert not re.search(r"\| +(numpy|numba|dask|zarr|cv2)$", trace.stderr, re.MULTILINE)
+
+
+def test_only_the_first_run_on_a_machine_compiles_and_says_so(tmp_path, monkeypatch, caplog):
+    compiled = []
+    monkeypatch.setattr(compiling, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(compiling, "warm_up", lambda: compiled.append(caplog.text))
+    for _ in range(2):
+        compiling.ensure_compiled.__wrapped__()
+    assert [text.count("Compiling") for text in (*compiled, caplog.text)] == [1, 1]
