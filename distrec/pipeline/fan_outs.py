@@ -136,16 +136,17 @@ class Pairs(_OnCluster):
         super().__init__(job, cluster)
         self._budget = PixelBudget(max(cluster.planned_threads, UNITS_PER_THREAD))
         self._scenes = ThreadPoolExecutor(MOST_PAIR_SCENES, "scene")
+        self._scheduler = ClusterScheduler(cluster.client)
 
     def window(self) -> int:
         return min(UNITS_PER_THREAD * (self._cluster.threads + 1), MOST_PAIR_SCENES)
 
     def submit(self, items: Sequence[Item]) -> Any:
-        scheduler = ClusterScheduler(self._cluster.client)
-        return self._scenes.submit(_do_scene, self.job, items[0], scheduler, self._budget, self.ledger)
+        return self._scenes.submit(_do_scene, self.job, items[0], self._scheduler, self._budget, self.ledger)
 
     def close(self) -> None:
         self._scenes.shutdown(wait=False, cancel_futures=True)
+        self._scheduler.close()
         super().close()
 
 

@@ -8,6 +8,7 @@ The screen decides which pairs exist, so the graph is submitted in two phases.
 """
 
 import uuid
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, Protocol
@@ -21,6 +22,8 @@ from distrec.pipeline.work import Failure, Item, Job, Outcome
 
 if TYPE_CHECKING:
     from distributed import Client
+
+SCENES_LEFT_SHOWING = 4  # the dashboard drops a bar whenever it knows no task of that name, which would make it flicker
 
 
 class Scheduler(Protocol):
@@ -70,6 +73,7 @@ class ClusterScheduler:
 
     def __init__(self, client: "Client") -> None:
         self._client = client
+        self._showing: deque[Any] = deque(maxlen=SCENES_LEFT_SHOWING)
 
     def screen(self, extract: Task) -> tuple[Any, list[int] | Failure]:
         shortlist = Task(("shortlist", uuid.uuid4().hex), tasks.shortlist, extract.ref())
@@ -79,4 +83,11 @@ class ClusterScheduler:
 
     def compute(self, graph: list[Task]) -> Any:
         # Scenes that have begun come first, which frees their memory.
-        return self._client.get({task.key: task for task in graph}, graph[-1].key, sync=False, priority=1).result()
+        future = self._client.get({task.key: task for task in graph}, graph[-1].key, sync=False, priority=1)
+        result = future.result()
+        self._showing.append(future)
+        return result
+
+    def close(self) -> None:
+        """Leave nothing on the cluster."""
+        self._showing.clear()

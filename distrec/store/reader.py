@@ -13,7 +13,7 @@ from distrec.store.batches import BatchIndex, Place, read_batch, scene_keys
 from distrec.store.catalogues import read_catalogue
 from distrec.store.folders import Folder, open_folder
 from distrec.store.groups import committed_groups
-from distrec.store.layout import WORK, State, in_store, read_state
+from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, STORE, WORK, State, in_store, read_state
 from distrec.store.listings import SECTION_SCENES, read_section
 from distrec.store.progress import Progress, read_heartbeat
 
@@ -134,6 +134,9 @@ def open_run(location: str | os.PathLike[str]) -> Run:
     folder = open_folder(location)
     state = read_state(folder)
     if state is None:
+        parent, _, name = folder.url.rpartition("/")
+        if name in (STORE, DETECTIONS_TABLE, SCENES_TABLE):
+            raise DistrecError(f"{folder.url} is only a part of a run: give the run's folder, {parent}")
         children = folder.children()
         if WORK in children:
             raise DistrecError(f"{folder.url} has no scenes yet: its driver is queued, is starting, or has failed")

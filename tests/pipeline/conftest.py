@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
+from distributed import Client, LocalCluster
 
 import distrec
 from distrec.cli import main
@@ -61,6 +62,18 @@ def sample(original, undisturbed, tmp_path):
     """A copy of the set that a test may change, with no run yet."""
     copies = (shutil.copytree(folder, tmp_path / folder.name) for folder in (original.models, original.scenes))
     return Sample(*copies, tmp_path / "run")
+
+
+@pytest.fixture(scope="module")
+def client():
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, processes=False, scheduler_kwargs={"dashboard": False}, **loopback
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
 
 
 @pytest.fixture(autouse=True)

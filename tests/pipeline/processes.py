@@ -29,7 +29,7 @@ def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(0.2)
     return result
 
 
@@ -93,7 +93,7 @@ class Gate:
 class DaskCluster(ExitStack):
     """A scheduler and one worker on loopback, as a user would start them."""
 
-    def __init__(self, folder, worker_environment=None):
+    def __init__(self, folder, worker_environment):
         super().__init__()
         quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
         file = folder / "scheduler.json"

@@ -1,6 +1,8 @@
 """``import distrec``, and a run's store as plain Zarr."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ from distrec.inputs.scenes import read_scene
 from distrec.pipeline import libraries
 from distrec.store.batches import scene_key
 from tests.pipeline.conftest import SCALE, SCENES, contents
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -67,11 +71,25 @@ def test_wrong_arguments(library, options, message):
         distrec.recognize(np.zeros((9, 9), np.uint8), **{"library": library} | options)
 
 
-def test_plain_zarr_reads_the_results(original, undisturbed):
-    store = zarr.open(original.out / "store.zarr", mode="r")
-    record = distrec.open_run(original.out)["0007.jpg"]
-    assert store[store.attrs["listing"]]["000000/name"][6] == "0007.jpg"
-    np.testing.assert_equal(stored(store, "results", record.ref), record.findings._asdict())
+def first_example(page):
+    """Run a page's first block of Python, and return its variables."""
+    variables = {}
+    exec(re.search(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1], variables)
+    return variables
+
+
+def test_plain_zarr_reads_the_results_as_the_manual_says(original, undisturbed, monkeypatch):
+    monkeypatch.chdir(original.out.parent)
+    example, record = first_example("store.md"), distrec.open_run(original.out)["0001.jpg"]
+    assert len(record.findings.pose)
+    np.testing.assert_equal(example["poses"], record.findings.pose)
+    np.testing.assert_equal(stored(example["store"], "results", record.ref), record.findings._asdict())
+
+
+def test_the_manuals_example(sample, undisturbed, monkeypatch):
+    monkeypatch.chdir(sample.out.parent)
+    first_example("cli.md")
+    assert contents(sample.out) == undisturbed
 
 
 def test_matching_from_stored_features_alone(original, undisturbed, library):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import sys
 import pytest
 
 from distrec.cli import console
+from distrec.core.params import default_params
+from distrec.learn.files import load_params
 from distrec.pipeline import compiling
 from distrec.store.progress import Progress
 from tests.pipeline.conftest import SCENES, contents
@@ -50,6 +53,21 @@ def test_a_region_limits_the_search_and_keeps_the_scenes_coordinates(original, s
     assert all(float(row["y_mm"]) == pytest.approx(float(row["y"]) / 2, abs=1e-3) for row in rows(sample))
 
 
+def test_a_parameter_file_changes_the_results_but_not_the_features(original, sample, command, tmp_path):
+    file = tmp_path / "params.yaml"
+    file.write_text(f"sigma_edge: {3 * default_params().sigma_edge}\n")
+    assert command(*sample.command("--params", file))[0] == 0
+    assert contents(sample.out)[0] != contents(original.out)[0]
+    assert sample.run(params=load_params(file)).summary.reused == SCENES
+    assert sample.run().summary.extracted == 0
+
+
+def test_a_limit_names_its_pictures(sample, command):
+    status, output, _ = command(*sample.command("--limit=2"))
+    assert (status, len(list((sample.out / "preview").iterdir()))) == (0, 2)
+    assert f"{sample.out}/preview" in output
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -73,6 +91,21 @@ def test_a_wrong_call_is_explained_and_writes_nothing(sample, command, options, 
 
 def test_the_status_of_a_folder_that_is_no_run(sample, command):
     assert command("status", sample.scenes) == (2, "", f"distrec: {sample.scenes} is not a distrec run\n")
+
+
+@pytest.mark.parametrize("part", ["store.zarr", "detections.csv"])
+def test_the_status_of_a_part_of_a_run_names_the_run(original, undisturbed, command, part):
+    status, _, messages = command("status", original.out / part)
+    assert status == 2
+    assert messages.endswith(f"give the run's folder, {original.out}\n")
+
+
+def test_on_a_terminal_progress_is_a_bar(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(os, "environ", {"TERM": "xterm", "COLUMNS": "100"})
+    with console.progress_display() as show:
+        show(Progress(50, 20, 0, running=True))
+    assert re.search("[━-]+.* 20 of 50 scenes done", capsys.readouterr().err)
 
 
 def test_without_a_terminal_progress_is_a_line_now_and_then(monkeypatch, capsys):

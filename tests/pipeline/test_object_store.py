@@ -8,7 +8,6 @@ import pytest
 import distrec
 from distrec.store.folders import open_folder
 from tests.pipeline.conftest import SCENES, Sample, contents
-from tests.pipeline.processes import distrec_command
 
 SECRET = "dummy-secret-key"
 PAGE_KEYS = 7  # moto's listings hold this many instead of S3's thousand, so that all of them run to several pages
@@ -58,10 +57,9 @@ def test_a_run_is_made_repaired_and_holds_no_credentials(bucket, undisturbed):
     assert contents(sample.out) == undisturbed
 
 
-def test_workers_commit_to_the_bucket_themselves(bucket, undisturbed):
+def test_workers_commit_to_the_bucket_themselves(bucket, undisturbed, client):
     sample = Sample("s3://runs/models", "s3://runs/scenes", "s3://runs/second")
-    finished = distrec_command(*sample.command("--cluster=local", "--workers=1", "--fan-out=batches"))
-    assert finished.returncode == 0, finished.stderr
+    sample.run(client=client, workers=None, fan_out="batches")
     assert contents(sample.out) == undisturbed
 
 

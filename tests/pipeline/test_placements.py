@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from dask.callbacks import Callback
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import get_task_stream
 
 import distrec
 from distrec.pipeline import budget, placement, tasks
@@ -23,18 +23,6 @@ from tests.pipeline.processes import (
     listening_hosts,
     wait_until,
 )
-
-
-@pytest.fixture(scope="module")
-def client():
-    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, processes=False, scheduler_kwargs={"dashboard": False}, **loopback
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @pytest.mark.parametrize("fan_out", ["pairs", "batches"])
@@ -85,6 +73,7 @@ def test_the_users_own_client(sample, undisturbed, client, fan_out, seen):
     assert {task["key"][0] for task in stream.data} == seen
     assert contents(sample.out) == undisturbed
     assert client.status == "running"
+    wait_until(lambda: not client.cluster.scheduler.tasks)
 
 
 def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, caplog):
@@ -95,9 +84,8 @@ def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, ca
     assert "in batches" in caplog.text
 
 
-def test_a_scheduler_by_address(sample, undisturbed, tmp_path):
-    with DaskCluster(tmp_path) as cluster:
-        sample.run(scheduler=cluster.address, workers=None)
+def test_a_scheduler_by_address(sample, undisturbed, client):
+    sample.run(scheduler=client.scheduler.address, workers=None)
     assert contents(sample.out) == undisturbed
 
 
@@ -126,6 +114,7 @@ def test_the_dashboard_of_a_threaded_run_shows_a_bar_for_each_task(sample, undis
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(re.search(r"Dashboard: (\S+)", driver.output)[1])
         wait_until(lambda: {"extract", "match", "recognize"} <= set(page.evaluate(bars)))
+        page.close()
         gate.open()
         assert driver.finish() == 0
     assert contents(sample.out) == undisturbed

@@ -113,7 +113,7 @@ def test_a_threshold_and_a_pixel_size_change_only_the_tables(sample):
 def test_a_preview_draws_its_scenes_and_counts_towards_the_whole_run(sample, undisturbed):
     assert len(sample.run(limit=3)) == 3
     previews = sorted((sample.out / "preview").iterdir())
-    assert [picture.name for picture in previews] == ["1-0001.jpg.jpg", "2-0002.jpg.jpg", "3-0003.jpg.jpg"]
+    assert [picture.name for picture in previews] == ["1-0001.jpg", "2-0002.jpg", "3-0003.jpg"]
     assert Image.open(previews[0]).size == (400, 300)
     assert sample.run().summary.reused == 3
     assert contents(sample.out) == undisturbed

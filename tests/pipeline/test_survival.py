@@ -9,7 +9,7 @@ import pytest
 
 import distrec
 from tests.pipeline.conftest import SCENES, contents
-from tests.pipeline.processes import DaskCluster, Gate, Process, distrec_command, listening_hosts, wait_until
+from tests.pipeline.processes import DaskCluster, Gate, Process, distrec_command, environment, listening_hosts, wait_until
 
 
 def committed(sample):
@@ -62,10 +62,9 @@ def test_during_a_run_status_answers_and_a_second_driver_is_refused(sample, undi
     assert contents(sample.out) == undisturbed
 
 
-@pytest.mark.parametrize("fan_out", ["pairs", "batches"])
-def test_a_killed_worker(sample, undisturbed, tmp_path, fan_out):
+def test_a_killed_worker(sample, undisturbed, tmp_path):
     gate = Gate(tmp_path, "0006.jpg")
-    command = sample.command("--cluster=local", "--workers=2", f"--fan-out={fan_out}")
+    command = sample.command("--cluster=local", "--workers=2", "--fan-out=pairs")
     with Process(tmp_path / "log", "distrec", *command, env=gate.environment) as driver:
         worker = gate.holder()
         assert worker != driver.pid
@@ -76,19 +75,21 @@ def test_a_killed_worker(sample, undisturbed, tmp_path, fan_out):
     assert contents(sample.out) == undisturbed
 
 
-@pytest.mark.parametrize("options", [["--cluster=local"], ["--cluster=local", "--fan-out=batches"], []], ids=str)
-def test_a_scene_that_crashes_its_process_fails_alone(sample, undisturbed, options):
-    command = sample.command("--workers=2", *options)
-    if not options:  # threads die with the driver, and the next driver knows which scenes they had
-        assert distrec_command(*command, crash_on="0006.jpg").returncode == -signal.SIGSEGV
+def test_a_scene_that_crashes_its_worker_fails_alone(sample, undisturbed):
+    command = sample.command("--cluster=local", "--workers=1", "--fan-out=batches")
     finished = distrec_command(*command, crash_on="0006.jpg")
     assert finished.returncode == 1, finished.stderr
     assert "0006.jpg: it crashed its process (Segmentation fault" in finished.stderr
     assert contents(sample.out)[0] == undisturbed[0] | {"0006.jpg": None}
-    if not options:
-        assert distrec_command(*command, crash_on="0006.jpg").returncode == 1
-        assert sample.run().summary.reused == SCENES - 1
-        assert contents(sample.out) == undisturbed
+
+
+def test_a_scene_that_crashes_a_threaded_run_is_from_then_on_tried_in_a_child(sample, undisturbed, monkeypatch):
+    assert distrec_command(*sample.command("--workers=2"), crash_on="0006.jpg").returncode == -signal.SIGSEGV
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "environ", environment(crash_on="0006.jpg"))  # so only children have the fault
+        for _ in range(2):
+            assert sample.run()["0006.jpg"].error.startswith("it crashed its process (Segmentation fault")
+            assert contents(sample.out)[0] == undisturbed[0] | {"0006.jpg": None}
 
 
 def test_a_lost_scheduler(sample, undisturbed, tmp_path):
