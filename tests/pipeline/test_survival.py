@@ -9,7 +9,15 @@ import pytest
 
 import distrec
 from tests.pipeline.conftest import SCENES, contents
-from tests.pipeline.processes import DaskCluster, Gate, Process, distrec_command, environment, listening_hosts, wait_until
+from tests.pipeline.processes import (
+    DaskCluster,
+    Gate,
+    Process,
+    distrec_command,
+    environment,
+    listening_hosts,
+    wait_until,
+)
 
 
 def committed(sample):
