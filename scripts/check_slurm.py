@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 DISTINCT_SCENES = 20
 TRIAL_SCENES = 300  # timed, in order to choose how many outlast a job
-WORK_SECONDS = 110  # SLURM's shortest wall time is a minute, and it looks every 30 s
+WORK_SECONDS = 130  # SLURM's shortest wall time is a minute, and it looks every 30 s
 PATIENCE_SECONDS = 900
 
 SLURM_CONF = """\
@@ -149,10 +149,12 @@ def main(scratch: Path) -> None:
     output_of(*DISTREC, "run", models, labelled / "scenes", "-o", threaded, scale)
     trial = repeated(labelled / "scenes", TRIAL_SCENES, scratch / "trial")
     short, long = (
-        cost_of(*DISTREC, "run", models, scenes, "-o", tempfile.mkdtemp(dir=scratch), scale, "--workers=1").cpu_seconds
+        cost_of(*DISTREC, "run", models, scenes, "-o", tempfile.mkdtemp(dir=scratch), scale, "--workers=1")
         for scenes in (labelled / "scenes", trial)
     )
-    count = round(WORK_SECONDS * (TRIAL_SCENES - DISTINCT_SCENES) / (long - short))
+    cpu_per_scene = (long.cpu_seconds - short.cpu_seconds) / (TRIAL_SCENES - DISTINCT_SCENES)
+    share_of_a_core = min(long.cpu_seconds / long.wall_seconds, 1)
+    count = round(WORK_SECONDS * share_of_a_core / cpu_per_scene)
     scenes = repeated(labelled / "scenes", count, scratch / "many scenes")
     (scratch / "cluster.yaml").write_text(CLUSTER_FILE.format(folder=scratch))
 

@@ -42,10 +42,12 @@ class Backlog:
         taken, self._ordinary = self._ordinary[:count], self._ordinary[count:]
         return self._items(taken)
 
-    def take_suspects(self) -> list[Item]:
-        """All that a lost worker left behind, but one at a time if even their isolation was lost."""
+    def take_suspects(self, count: int) -> list[Item]:
+        """Up to `count` scenes that lost workers left behind, but one at a time if even their isolation was lost."""
         taken = [self.suspects.popleft()]
-        while self.suspects and max(self._losses[taken[0].ref], self._losses[self.suspects[0].ref]) < 2:
+        while self.suspects and len(taken) < count:
+            if max(self._losses[taken[0].ref], self._losses[self.suspects[0].ref]) > 1:
+                break
             taken.append(self.suspects.popleft())
         return taken
 

@@ -17,6 +17,7 @@ from distrec.store.progress import HEARTBEAT_SECONDS, Progress, write_heartbeat
 
 TICK_SECONDS = 0.25  # between reports of progress, and looks at the cluster
 RATE_TICKS = 480  # the rate is that of the last two minutes, which span several of the longest batches
+LEAST_ISOLATED_SCENES = 16  # given to one child, if there are as many: it takes seconds to start
 
 
 class Driver:
@@ -26,7 +27,7 @@ class Driver:
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._tally = Tally()
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_TICKS)  # time, scenes by then
-        self._next_tick = self._next_heartbeat = 0.0
+        self._next_tick = self._next_heartbeat = self._last_loss = 0.0
 
     def drive(self) -> Tally:
         """Do the backlog. However this ends, the scenes that have come back are committed."""
@@ -46,12 +47,15 @@ class Driver:
         return self._tally
 
     def _fill_window(self) -> None:
+        if time.monotonic() < self._last_loss + TICK_SECONDS:
+            return  # the lost worker's other scenes are on their way back, and can share a child
         while self._backlog and len(self._in_flight) < self._fan_out.window():
+            size = self._fan_out.unit_size(len(self._backlog), self._tally)
             if self._backlog.suspects:
-                items = self._backlog.take_suspects()
+                items = self._backlog.take_suspects(max(size, LEAST_ISOLATED_SCENES))
                 future = self._fan_out.submit_isolated(items)
             else:
-                items = self._backlog.take(self._fan_out.unit_size(len(self._backlog), self._tally))
+                items = self._backlog.take(size)
                 future = self._fan_out.submit(items)
             self._in_flight[future] = items
             future.add_done_callback(self._finished.put)
@@ -66,6 +70,7 @@ class Driver:
             if not self._fan_out.is_lost_worker(error):
                 self._tick()  # which has the better message, if the cause is a lost cluster
                 raise
+            self._last_loss = time.monotonic()
             for item in self._backlog.put_back(items):
                 self._fan_out.ledger.add(item.ref, Failure(f"{CRASHED} ({MOST_LOSSES} workers were lost under it)"))
                 self._tally = self._tally.plus(Tally(failed=1))

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from distributed import Client
+from distributed import Client, Security
 
 from distrec.core.errors import DistrecError
 from distrec.pipeline.cluster_files import ClusterFile
@@ -95,8 +95,7 @@ def worker_jobs(file: ClusterFile, run_url: str, scheduler_options: dict[str, An
                 job_cls=worker_class,
                 processes=file.processes,
                 interface=file.interface,
-                security=True,
-                shared_temp_directory=started.enter_context(tempfile.TemporaryDirectory(dir=file.tls_folder)),
+                security=started.enter_context(_temporary_keys(file.tls_folder)),
                 scheduler_options=scheduler_options,
                 silence_logs=logging.CRITICAL,
                 **job_options(file, file.worker, "distrec-worker"),
@@ -106,6 +105,19 @@ def worker_jobs(file: ClusterFile, run_url: str, scheduler_options: dict[str, An
         started.enter_context(cluster)
         log.info("Workers come from %s, and log to %s", file.system.upper(), logs)
         yield WorkerJobs(file, cluster, started.enter_context(Client(cluster, set_as_default=False)), logs)
+
+
+@contextmanager
+def _temporary_keys(parent: Path) -> Iterator[Security]:
+    """In files that end with the block; those of dask-jobqueue last until they are garbage, which may be never."""
+    made = Security.temporary()
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        files = {kind: Path(folder, f"{kind}.pem") for kind in ("cert", "key")}
+        for kind, file in files.items():
+            file.touch(0o600)
+            file.write_text(made.get_tls_config_for_role("worker")[kind])
+        paths = {f"tls_{role}_{kind}": str(files[kind]) for role in ("client", "scheduler", "worker") for kind in files}
+        yield Security(require_encryption=True, tls_ca_file=str(files["cert"]), **paths)
 
 
 def _worker_class(file: ClusterFile, logs: Path, http_address: str) -> Any:
