@@ -10,6 +10,11 @@ import argparse
 import tempfile
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
 
 from distrec.core.params import default_params
 from distrec.core.settings import Search
@@ -18,36 +23,70 @@ from distrec.learn.files import save_params
 from distrec.learn.fitting import fit_params
 from distrec.synth import shapes
 from distrec.synth.sets import write_set
+from distrec.synth.sketch import Picture
 from distrec.synth.styles import STYLES
 
 DEFAULTS = Path(__file__).parent.parent / "distrec" / "core" / "default_params.json"
 
-# Families with their numbers of models, styles, and scenes of each style.
-SETS = [
-    ({"jigsaw": 8}, ["plain", "backlit", "heap", "shadows"], 10),
-    ({"jigsaw": 8}, ["heap", "backlit", "textured", "unknown"], 8),
-    ({"jigsaw": 12}, ["blurred", "noisy", "jpeg", "cut", "faint", "thick", "negative"], 5),
-    ({"jigsaw": 300}, ["plain", "heap", "textured", "unknown", "negative"], 5),
-    ({"parts": None}, ["tray"], 24),
-    ({"parts": None}, ["plain", "backlit", "heap", "textured", "cluttered", "cut", "faint"], 7),
-    ({"parts": None}, ["thick", "shiny", "shadows", "blurred", "noisy", "unknown", "negative"], 7),
-    ({"parts": 4}, ["shiny", "thick", "backlit", "negative"], 10),
-    ({"parts": 6, "jigsaw": 3}, ["large"], 4),
-    ({"blobs": 30, "polygons": 20, "jigsaw": 10}, ["textured", "heap", "cluttered", "faint", "negative"], 10),
-    ({"blobs": 3, "polygons": 3}, ["thick", "shiny", "backlit", "textured", "blurred", "unknown", "negative"], 6),
-    ({"blobs": 150, "polygons": 150}, ["textured", "plain", "cluttered", "negative"], 6),
+
+class Recipe(NamedTuple):
+    """One labelled set."""
+
+    families: dict[str, int | None]  # with their numbers of models
+    styles: str
+    scenes: int  # of each style
+    withheld: float = 0.0  # share of the models that lie in the scenes and are not sought: unknown look-alikes
+    distortion: float = 0.0  # of the models' pictures, in diameters, as another camera or specimen gives
+
+
+RECIPES = [
+    Recipe({"jigsaw": 12}, "plain backlit heap shadows", 14, withheld=0.33),
+    Recipe({"jigsaw": 16}, "heap backlit textured plain", 14, withheld=0.5),
+    Recipe({"jigsaw": 16}, "blurred noisy jpeg cut faint thick negative", 6, withheld=0.25),
+    Recipe({"jigsaw": 400}, "plain heap textured backlit negative", 8, withheld=0.25),
+    Recipe({"parts": None}, "tray", 20),
+    Recipe({"parts": None}, "plain backlit heap textured cluttered cut faint", 8),
+    Recipe({"parts": None}, "thick shiny shadows blurred noisy unknown negative", 8),
+    Recipe({"parts": 6}, "shiny thick backlit negative", 12, distortion=0.005),
+    Recipe({"parts": 6, "jigsaw": 3}, "large", 3),
+    Recipe({"blobs": 40, "polygons": 25, "jigsaw": 10}, "textured heap cluttered faint negative", 12, withheld=0.2),
+    Recipe({"blobs": 3, "polygons": 3}, "thick shiny backlit textured blurred unknown negative", 6, distortion=0.006),
+    Recipe({"blobs": 150, "polygons": 150}, "textured plain cluttered negative", 6),
+    Recipe({"tiles": 8}, "plain shadows backlit heap thick negative", 8, withheld=0.25),
+    Recipe({"tiles": 3, "parts": 3}, "plain shadows shiny thick negative", 10, distortion=0.005),
+    Recipe({"jigsaw": 8}, "heap backlit", 15),
 ]
-UNSCALED_SCENES = 20  # of each set are also searched without a scale range
+UNSCALED_SCENES = 12  # of each set are also searched without a scale range
+WAVES = 4  # across a picture, in its distortion
 
 
 def render_sets(folder: Path) -> list[Path]:
     """Render those of the sets that are not in the folder yet."""
-    paths = [folder / f"set-{seed:02}" for seed in range(len(SETS))]
-    for seed, (path, (families, styles, each)) in enumerate(zip(paths, SETS, strict=True)):
+    paths = [folder / f"set-{seed:02}" for seed in range(len(RECIPES))]
+    for seed, (path, recipe) in enumerate(zip(paths, RECIPES, strict=True)):
         if not path.exists():
-            pictures = {k: v for name, count in families.items() for k, v in shapes.pictures(name, count, seed).items()}
-            write_set(path, pictures, [STYLES[style] for style in styles], each * len(styles), seed)
+            render_set(path, recipe, seed)
     return paths
+
+
+def render_set(path: Path, recipe: Recipe, seed: int) -> None:
+    pictures = {k: v for name, count in recipe.families.items() for k, v in shapes.pictures(name, count, seed).items()}
+    styles = [STYLES[style] for style in recipe.styles.split()]
+    write_set(path, pictures, styles, recipe.scenes * len(styles), seed)
+    rng = np.random.default_rng(seed)
+    for number, name in enumerate(rng.permutation(list(pictures))):
+        file = path / "models" / f"{name}.png"
+        if number < recipe.withheld * len(pictures):
+            file.unlink()
+        elif recipe.distortion:
+            Image.fromarray(distorted(pictures[name], recipe.distortion, rng)).save(file)
+
+
+def distorted(picture: Picture, spread: float, rng: np.random.Generator) -> Picture:
+    height, width = picture.shape[:2]
+    shifts = rng.normal(0, spread * max(height, width), (WAVES, WAVES, 2))
+    places = np.dstack(np.indices((height, width))[::-1]) + cv2.resize(shifts, (width, height))
+    return cv2.remap(picture, places.astype(np.float32), None, cv2.INTER_LINEAR)
 
 
 def main() -> None:

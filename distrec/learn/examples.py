@@ -16,14 +16,14 @@ from distrec.evaluate.pairing import pair
 from distrec.evaluate.truth import Label, read_truth
 from distrec.inputs.models import load_models
 from distrec.inputs.scenes import list_scenes, read_scene
-from distrec.outline.limits import pose_gaps
+from distrec.outline.groups import group_poses
 from distrec.outline.matching import SAME_LABEL
 from distrec.outline.refine import adopt
 from distrec.recognition.evidence import MEASURES
 from distrec.recognition.features import extract
-from distrec.recognition.joint import Found, Scene, Verdict, recognize_jointly
+from distrec.recognition.joint import Found, Scene, recognize_jointly
 from distrec.recognition.matcher import Matcher, Screened
-from distrec.recognition.reporting import to_findings
+from distrec.recognition.reporting import tabulate
 from distrec.results.detections import Detections
 
 TRUE_LABEL_GAP = 9 * SAME_LABEL  # a label whose pose is three times further off than Stage 1 allows is not a true one
@@ -60,8 +60,7 @@ def _examples_of_scene(matcher: Matcher, pixels: Pixels, labels: list[Label], ru
     proposals = [one for model in sorted(screened) for one in matcher.match(scene, model, screened[model])]
     found, statistics = recognize_jointly(matcher.indexes, scene, proposals, matcher.search.params)
     found.sort(key=lambda one: -one.log_odds)
-    all_kept = Verdict([one._replace(log_odds=np.inf) for one in found], statistics)
-    paired = pair(Detections(to_findings(all_kept, matcher.catalogue, pixels, None), matcher.catalogue), labels, rule)
+    paired = pair(Detections(tabulate(found, pixels, statistics), matcher.catalogue), labels, rule)
     known = [(one, label is not None) for one, label in zip(found, paired, strict=True) if not (label and label.ignore)]
     outlines = [(one, real) for one, real in known if not one.cues & APPEARANCE_CUE]
     beliefs = [(one, real) for one, real in known if one.cues == APPEARANCE_CUE]
@@ -76,15 +75,15 @@ def _examples_of_scene(matcher: Matcher, pixels: Pixels, labels: list[Label], ru
 
 def _true_labels(matcher: Matcher, scene: Scene, screened: dict[int, Screened], real: list[Found]) -> Floats:
     """(2, T) distances and gaps of the shortlisted labels that lie on real instances and keep their own pose."""
-    outlines, _, identities, model_of = matcher.indexes
+    outlines, _, identities, _ = matcher.indexes
     rows = [np.zeros((2, 0))]
     if outlines and scene.edges and real:
         entries, poses = np.array([one.entry for one in real]), np.array([one.pose for one in real])
         instances = adopt(scene.edges, outlines.templates, *identities.as_leaders(entries, poses))[0]
-        for template, pose in zip(instances.template, instances.pose, strict=True):
-            labels = screened[model_of[outlines.templates.entry[template]]].labels
-            assert labels is not None
-            gaps = pose_gaps(labels.centre, labels.turn, pose[0], pose[1], outlines.templates.symmetry[template])
-            true = (labels.template == template) & (labels.share == 0) & (gaps < TRUE_LABEL_GAP)
-            rows.append(np.stack([labels.distance[true], gaps[true]]))
+        for labels in (one.labels.take(one.labels.share == 0) for one in screened.values() if one.labels):
+            count, template = len(instances.template), np.append(instances.template, labels.template)
+            centre, turn = np.append(instances.pose[:, 0], labels.centre), np.append(instances.pose[:, 1], labels.turn)
+            symmetry = outlines.templates.symmetry[template]
+            leader, gaps = group_poses(template, centre, turn, symmetry, np.arange(count), TRUE_LABEL_GAP)
+            rows.append(np.stack([labels.distance, gaps[count:]])[:, leader[count:] >= 0])
     return np.hstack(rows)

@@ -1,12 +1,9 @@
-"""The poses that a search allows, and when two poses are one."""
+"""The poses that a search allows."""
 
 import math
 
-import numpy as np
-
-from distrec.core.arrays import Array, Floats
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
-from distrec.outline.planar import dot, norm, unit
+from distrec.core.kernels import bare_kernel, inline_kernel
+from distrec.outline.planar import dot, norm
 from distrec.outline.templates import Templates
 
 ROUGH_SIZE, ROUGH_ANGLE = 1.1, 0.2  # factor and radians by which a label's pose may miss the limits
@@ -44,22 +41,3 @@ def reduced(angle: float, symmetry: int) -> float:
         return 0.0
     period = 2 * math.pi / symmetry
     return angle - period * math.floor(angle / period + 0.5)
-
-
-@kernel
-def pose_gap(centre: complex, turn: complex, other_centre: complex, other_turn: complex, symmetry: int) -> float:
-    """Mean squared distance between where two poses put the outline, in squared diameters."""
-    size, other_size = norm(turn), norm(other_turn)
-    if symmetry == 1:
-        twist = dot(turn - other_turn, turn - other_turn)
-    else:
-        between = unit(turn * other_turn.conjugate())
-        twist = (size - other_size) ** 2 + size * other_size * reduced(
-            math.atan2(between.imag, between.real), symmetry
-        ) ** 2
-    return (dot(centre - other_centre, centre - other_centre) + 0.16 * twist) / (size * other_size)  # radius 0.4
-
-
-def pose_gaps(centres: Array, turns: Array, centre: complex, turn: complex, symmetry: int) -> Floats:
-    """`pose_gap` between N poses and one."""
-    return np.array([pose_gap(one, other, centre, turn, symmetry) for one, other in zip(centres, turns, strict=True)])

@@ -9,13 +9,14 @@ import math
 
 import numpy as np
 
-from distrec.core.arrays import Array, Floats, Ints
+from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import kernel
 from distrec.core.params import Params
 from distrec.core.relaxation import Field, relax
 from distrec.outline.edge_map import EdgeMap
 from distrec.outline.fit import POSE_SIZE
-from distrec.outline.limits import pose_gap
+from distrec.outline.groups import SIZE_SLACK, group_poses, pose_gap
+from distrec.outline.levels import MAX_LEVEL
 from distrec.outline.matches import Matches, join_matches
 from distrec.outline.planar import norm
 from distrec.outline.refine import refine
@@ -23,6 +24,7 @@ from distrec.outline.screen import Shortlist
 from distrec.outline.templates import Templates
 
 SAME_LABEL = 0.05**2  # a label whose pose is this near to an instance's belongs to it (see `pose_gap`)
+OUTLINE_SITES = 200.0  # a probe compares the whole outline, so its label speaks for about this many sites
 ROUNDS = 2  # labels that no instance accounts for are matched again
 
 
@@ -31,23 +33,28 @@ def match(edges: EdgeMap, templates: Templates, labels: Shortlist, params: Param
     groups = []
     for _ in range(ROUNDS):
         taken = relax(build_field(labels, templates.symmetry, params))
-        leaders, left = _group(labels, templates.symmetry, np.argsort(-labels.share, kind="stable"), taken)
+        best_first = np.argsort(-labels.share, kind="stable")
+        best_first = best_first[(taken & (labels.share > 0))[best_first]]
+        kind, symmetry = labels.template * (MAX_LEVEL + 1) + labels.level, templates.symmetry[labels.template]
+        leader = group_poses(kind, labels.centre, labels.turn, symmetry, best_first, SAME_LABEL)[0]
+        leaders, left = best_first[leader[best_first] == best_first], leader < 0
         poses = np.zeros((len(leaders), POSE_SIZE), np.complex128)
         poses[:, 0], poses[:, 1] = labels.centre[leaders], labels.turn[leaders]
         groups.append(Matches(labels.template[leaders], labels.level[leaders], poses, labels.share[leaders]))
         if not labels.share[left].any():
             break
-        labels = Shortlist(*(column[left] for column in labels))
+        labels = labels.take(left)
     return refine(edges, templates, join_matches(groups))
 
 
 def build_field(labels: Shortlist, symmetry: Ints, params: Params) -> Field:
     """Write energy (7) for labels sorted by site."""
-    # A probe has compared the whole outline, which says more than the site's invariants do.
-    likelihood = np.where(labels.share > 0, params.v10 * (1 - labels.share), labels.distance / (2 * params.sigma1**2))
+    by_invariants = params.v10 - labels.distance / (2 * params.sigma1**2)
+    gains = np.where(labels.share > 0, params.v10 * OUTLINE_SITES * labels.share, by_invariants)
     starts = np.flatnonzero(np.diff(labels.site, prepend=-1, append=-1))
-    pairs, gains = _pair_gains(labels, symmetry, np.argsort(labels.centre.real), params.v20, params.sigma2)
-    return Field(starts, params.v10 - likelihood, pairs, gains)
+    return Field(
+        starts, gains, *_pair_gains(labels, symmetry, np.argsort(labels.centre.real), params.v20, params.sigma2)
+    )
 
 
 @kernel
@@ -61,7 +68,7 @@ def _pair_gains(labels: Shortlist, symmetry: Ints, by_x: Ints, v20: float, sigma
         for rank in range(len(by_x)):
             one = by_x[rank]
             centre, turn, template = labels.centre[one], labels.turn[one], labels.template[one]
-            reach = 1.5 * math.sqrt(cap) * norm(turn)
+            reach = SIZE_SLACK * math.sqrt(cap) * norm(turn)
             for other in by_x[rank + 1 :]:
                 if labels.centre[other].real - centre.real > reach:
                     break
@@ -75,20 +82,3 @@ def _pair_gains(labels: Shortlist, symmetry: Ints, by_x: Ints, v20: float, sigma
                         pairs[count, 0], pairs[count, 1], gains[count] = one, other, 2 * (v20 - gap / (2 * sigma2**2))
                         count += 1
     return pairs[:count], gains[:count]
-
-
-@kernel
-def _group(labels: Shortlist, symmetry: Ints, best_first: Ints, taken: Array) -> tuple[Ints, Array]:
-    """Lead a group from each taken and probed label that is in none yet. Returns the leaders, and the labels in none."""
-    left, leaders, count = np.empty(len(taken), np.bool_), np.empty(len(taken), np.int64), 0
-    for label in range(len(left)):
-        left[label] = True
-    for leader in best_first:
-        if left[leader] and taken[leader] and labels.share[leader] > 0:
-            leaders[count], count = leader, count + 1
-            template, centre, turn = labels.template[leader], labels.centre[leader], labels.turn[leader]
-            for label in range(len(left)):
-                if left[label] and labels.template[label] == template and labels.level[label] == labels.level[leader]:
-                    gap = pose_gap(centre, turn, labels.centre[label], labels.turn[label], symmetry[template])
-                    left[label] = gap > SAME_LABEL
-    return leaders[:count], left

@@ -6,7 +6,8 @@ from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import inline_kernel, kernel
 from distrec.outline.edge_map import EdgeMap
 from distrec.outline.fit import GROWN, POSE_SIZE, PROJECTIVE, fit_step, from_matrices, new_workspace
-from distrec.outline.limits import is_allowed, pose_gap, reduced
+from distrec.outline.groups import group_poses
+from distrec.outline.limits import is_allowed, reduced
 from distrec.outline.matches import Matches
 from distrec.outline.planar import norm
 from distrec.outline.templates import Templates
@@ -43,18 +44,11 @@ def adopt(edges: EdgeMap, templates: Templates, entries: Ints, poses: Floats) ->
     return matches, source
 
 
-@kernel
 def distinct(matches: Matches, symmetry: Ints, best_first: Ints) -> Array:
     """Mark those of the listed matches that repeat no better one."""
-    kept = np.zeros(len(matches.template), np.bool_)
-    for rank in range(len(best_first)):
-        one = best_first[rank]
-        template, pose, kept[one] = matches.template[one], matches.pose[one], True
-        for other in best_first[:rank]:
-            if kept[other] and matches.template[other] == template:
-                gap = pose_gap(pose[0], pose[1], matches.pose[other, 0], matches.pose[other, 1], symmetry[template])
-                kept[one] &= gap > SAME_INSTANCE
-    return kept
+    template, (centre, turn) = matches.template, matches.pose.T[:2]
+    leader = group_poses(template, centre, turn, symmetry[template], best_first, SAME_INSTANCE)[0]
+    return leader == np.arange(len(leader))
 
 
 @kernel

@@ -16,6 +16,7 @@ from distrec.outline.levels import MAX_LEVEL, working_sizes
 POINT_STEP_PX = 2  # between a template's points, at its working size
 TRACE_SIZES_PX = (48.0, 220.0)  # limits of that size: enough points for a tiny object, not too many for a large one
 SAMPLES = 96  # points of a template that a probe reads
+CORE_POINTS = 32
 MASK_CELLS = 64  # along each side of a template's mask
 
 
@@ -45,6 +46,7 @@ class Templates(NamedTuple):
     angles: Floats  # (2,) float64 middle and reach of the allowed turns, in radians from x towards y
     masks: Array  # (T, MASK_CELLS, MASK_CELLS) uint8 1 around the outline, 2 further in
     mask_boxes: Floats  # (T, 3) float64 x, y of a mask's corner, and its cells per diameter
+    cores: Array  # (T, CORE_POINTS) complex64 spread over the inside
     entry: Ints  # (T,) int64 index into the catalogue
     labelled: Array  # (T,) bool see `Sought`
     from_picture: Floats  # (T, 3, 3) float64 model picture to template frame
@@ -93,6 +95,7 @@ def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[
         angles=np.radians([-angle_window_deg[0], angle_window_deg[1]]),
         masks=np.array(masks),
         mask_boxes=np.array(boxes),
+        cores=np.array(list(map(_core, masks, boxes)), np.complex64),
         entry=np.array([one.entry for one in sought], np.int64),
         labelled=np.array([one.labelled for one in sought]),
         from_picture=np.array([_from_picture(one) for one in sought]),
@@ -113,6 +116,12 @@ def _mask(traced: Traced) -> tuple[Array, tuple[float, float, float]]:
     mask = np.zeros((MASK_CELLS, MASK_CELLS), np.uint8)
     cv2.fillPoly(mask, rings, (1,))
     return mask + cv2.erode(mask, np.ones((3, 3), np.uint8)), (float(corner[0]), float(corner[1]), cells)
+
+
+def _core(mask: Array, box: tuple[float, float, float]) -> Array:
+    rows, columns = np.nonzero(mask == mask.max())
+    chosen = (np.arange(CORE_POINTS) * 2 + 1) * len(rows) // (2 * CORE_POINTS)
+    return complex(*box[:2]) + (columns[chosen] + 1j * rows[chosen] + (0.5 + 0.5j)) / box[2]
 
 
 def _from_picture(sought: Sought) -> Floats:

@@ -13,7 +13,11 @@ from distrec.outline.sites import INVARIANTS, Segments
 from distrec.outline.templates import Templates
 
 LEAF = 64  # labels per leaf at most; their invariants lie side by side, for vector instructions
-LEAVES_VISITED = 12
+REACH = 200.0  # squared distance between invariants, in their steps, beyond which a label is not the site's
+# More labels lie as near as a site's true one in a larger library, so the search grows with the tree's depth.
+DEPTHS = (10, 13, 16)  # about 10, 100 and 1,000 models
+NEAREST = (10, 12, 32)  # labels per site
+LEAVES_VISITED = (5, 10, 40)
 SAMPLE = 32  # labels from which a node picks its widest invariant
 
 
@@ -25,6 +29,11 @@ class Tree(NamedTuple):
     invariants: Array  # (N, INVARIANTS, n) int8
     frames: Floats  # (N * n, 4) float32
     owners: Ints  # (N * n, 2) int32
+
+    @property
+    def nearest(self) -> int:
+        """How many labels a site gets at most."""
+        return round(np.interp(math.log2(len(self.axes)), DEPTHS, NEAREST))
 
 
 class Pairings(NamedTuple):
@@ -57,13 +66,12 @@ def build_tree(labels: Labels) -> Tree:
     return Tree(axes, splits, invariants, labels.frames.take(order, axis=0), labels.owners.take(order, axis=0))
 
 
-def look_up(
-    tree: Tree, templates: Templates, sites: Segments, chosen: Ints, level: int, most: int, reach: float
-) -> Pairings:
-    """Pair each chosen site with up to `most` labels within squared distance `reach`: the nearest of each family."""
+def look_up(tree: Tree, templates: Templates, sites: Segments, chosen: Ints, level: int) -> Pairings:
+    """Pair each chosen site with its nearest labels, one of each family."""
+    most, visits = tree.nearest, round(np.interp(math.log2(len(tree.axes)), DEPTHS, LEAVES_VISITED))
     room = len(chosen) * most
     found = Pairings(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.float32, np.complex64, np.complex64)))
-    count = _look_up(tree, templates, sites, chosen, level, most, reach, found)
+    count = _look_up(tree, templates, sites, chosen, level, most, visits, found)
     return Pairings(*(column[:count] for column in found))
 
 
@@ -75,18 +83,18 @@ def _look_up(
     chosen: Ints,
     level: int,
     most: int,
-    reach: float,
+    visits: int,
     found: Pairings,
 ) -> int:
     leaves, size = len(tree.axes), tree.invariants.shape[2]
-    pending = np.empty((2, LEAVES_VISITED * 32), np.int32)  # bounds and nodes of the branches not taken
+    pending = np.empty((2, visits * 32), np.int32)  # bounds and nodes of the branches not taken
     distances, nearest = np.empty(size, np.int32), np.empty((2, most), np.int32)  # distances and labels, ascending
     count = 0
     for site in chosen:
         query, frame = sites.invariants[site], sites.frames[site]
         pending[0, 0], pending[1, 0] = 0, 1
-        waiting, held, worst = np.int64(1), np.int64(0), reach
-        for _ in range(LEAVES_VISITED):
+        waiting, held, worst = np.int64(1), np.int64(0), REACH
+        for _ in range(visits):
             leaf, waiting = _next_leaf(tree, query, pending, waiting, worst)
             if leaf < 0:
                 break
@@ -96,7 +104,7 @@ def _look_up(
                     label = (leaf - leaves) * size + k
                     if is_sought(templates, tree.owners[label, 0], level, _turn(frame, tree.frames[label])):
                         held = _keep_nearest(tree.owners, label, distances[k], nearest, held)
-                        worst = nearest[0, most - 1] if held == most else reach
+                        worst = nearest[0, most - 1] if held == most else REACH
         for k in range(held):
             label = nearest[1, k]
             turn = _turn(frame, tree.frames[label])

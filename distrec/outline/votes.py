@@ -10,7 +10,7 @@ from distrec.outline.limits import reduced
 from distrec.outline.planar import norm
 from distrec.outline.tree import Pairings
 
-VOTE_CELLS = 48  # hash cells per site, so that votes seldom collide
+VOTE_CELLS = 4  # hash cells per label looked up, so that votes seldom collide
 PLACE_CELLS = 5.0  # per diameter
 ANGLE_CELLS = 2.0  # per radian
 FINER = 2.0  # cells of `cell_key` per voting cell: poses in one of those lead a probe to the same fit

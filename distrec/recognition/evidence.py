@@ -36,6 +36,7 @@ MEASURES = {
     "fragments": -1,  # separate owned stretches per 100 pixels of them
     "salience": 1,  # log of how far the owned edges stand out
     "chance": -1,  # how often a line beside the outline also finds edges
+    "astray": -1,  # share that should show and has an edge only some pixels off, as on a look-alike
     "tilted": -1,  # 1 if the fit needed perspective
     "rivals": -1,  # log of the number of templates, times the range of sizes sought
     **SHADING,
@@ -85,7 +86,8 @@ def gather_evidence(
     least, most = templates.allowed[matches.template[chosen]].T
     sizes = np.log(np.minimum(most, max(pixels.shape)) / least).clip(0) + 0.2
     freedom = np.stack([matches.pose[chosen, 2] != 0, np.log(len(templates.entry) * sizes)], axis=1)
-    shading, colours = measure_shading(pixels, matches.level, support, ownership.fate, hidden, chosen)
+    cores = matches.pose[chosen, :1] + matches.pose[chosen, 1:2] * templates.cores[matches.template[chosen]]
+    shading, colours = measure_shading(pixels, matches.level, support, ownership.fate, hidden, chosen, cores)
     return Evidence(np.hstack([along_edges, freedom, shading]), colours)
 
 
@@ -142,8 +144,8 @@ def _mask_at(mask: Array, box: Floats, to_template: Floats, x: float, y: float) 
 def _measure_outlines(
     edges: EdgeMap, levels: Ints, support: Support, fate: Array, hidden: Floats, crossing: Floats, chosen: Ints
 ) -> Floats:
-    """The measures from `owned` to `chance`."""
-    rows = np.zeros((len(chosen), 17))
+    """The measures from `owned` to `astray`."""
+    rows = np.zeros((len(chosen), 18))
     for rank in range(len(chosen)):
         instance, row = chosen[rank], rows[rank]
         start, end, level = support.offsets[instance], support.offsets[instance + 1], levels[instance]
@@ -159,6 +161,8 @@ def _measure_outlines(
                 row[1] += 1 / (1 + (support.error[k] / TIGHT_SIGMA_PX) ** 4)
             elif fate[k] == MISSING:
                 row[2], row[3] = row[2] + 1 - hidden[k], row[3] + hidden[k]
+                beside = nearest_edge(edges, level, support.spot[k] + 0j, support.heading[k] + 0j, BESIDE_PX)
+                row[17] += (beside >= 0) * (1 - hidden[k]) / (end - start)
             row[4] += fate[k] == BEYOND_FRAME
             row[5] += fate[k] == TAKEN
             row[6] += fate[k] == SHARED

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.appearance import Hypothesis, PrintScene, verify
-from distrec.core.arrays import Floats, Ints, Pixels
+from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE
 from distrec.core.params import Params
 from distrec.library.indexes import Indexes
@@ -26,7 +26,7 @@ from distrec.recognition.score import score_network
 VERIFIED_SHARE = 0.3  # of its outline that a match must have found for its print to be checked
 VERIFIED_TWINS = 8  # in a larger family, print must find its own instances
 BELIEF_HANDICAP = 0.4  # see `assign_edges`: an instance with print for it wins edges against a fuller outline
-LEAST_OWNED = 0.15  # share of its outline that an instance must own to be scored
+LEAST_OWNED = 0.18  # share of its outline that an instance must own to be scored
 TRUSTED_OUTLINE = 0.5  # owned share from which the outline gives a better pose than the print does
 
 
@@ -49,6 +49,7 @@ class Found(NamedTuple):
     fit_error: float
     cues: int
     measures: Floats | None = None  # what an outline's score was made of
+    hypothesis: Hypothesis | None = None  # what was seen of its print
 
 
 class Verdict(NamedTuple):
@@ -64,11 +65,7 @@ def recognize_jointly(
     """Choose among all that Stage 1 proposed for a scene."""
     matches = join_matches([one for one in proposals if isinstance(one, Matches)])
     beliefs = _believe(indexes, scene, matches, [one for one in proposals if isinstance(one, Hypothesis)])
-    slope, offset = params.appearance_score
-    found = [
-        Found(slope * b.log_odds + offset, b.hypothesis.entry, b.pose, b.coverage, b.fit_error, APPEARANCE_CUE)
-        for b in beliefs
-    ]
+    found = [_by_print(belief, params) for belief in beliefs]
     if not (indexes.outlines and scene.edges and len(matches.template)):
         return Verdict(found, np.array([0, 0, 1], np.int64))
 
@@ -92,7 +89,7 @@ def recognize_jointly(
 
 
 def contest_edges(
-    indexes: Indexes, scene: Scene, matches: Matches, believed: np.ndarray, params: Params
+    indexes: Indexes, scene: Scene, matches: Matches, believed: Array, params: Params
 ) -> tuple[Ints, Evidence, Ints]:
     """Li and Hornegger's Stage 2. Returns the matches that keep enough edges, their evidence, and its statistics."""
     assert indexes.outlines and scene.edges
@@ -132,10 +129,19 @@ def _with_beliefs(indexes: Indexes, edges: EdgeMap, matches: Matches, found: lis
     return joined.take(kept), belief_of[kept]
 
 
+def _by_print(belief: Belief, params: Params) -> Found:
+    slope, offset = params.appearance_score
+    fit = belief.pose, belief.coverage, belief.fit_error
+    return Found(
+        slope * belief.log_odds + offset, belief.hypothesis.entry, *fit, APPEARANCE_CUE, None, belief.hypothesis
+    )
+
+
 def _by_both(by_print: Found, by_outline: Found, symmetry: int) -> Found:
     """Print says which model it is; the surer cue gives the score, as the two are far from independent."""
     if by_outline.log_odds < 0:
         return by_print
     exact = by_outline.coverage >= TRUSTED_OUTLINE and by_outline.entry == by_print.entry and symmetry == 1
     best = by_outline if exact else by_print
-    return best._replace(log_odds=max(by_print.log_odds, by_outline.log_odds), cues=OUTLINE_CUE | APPEARANCE_CUE)
+    log_odds = max(by_print.log_odds, by_outline.log_odds)
+    return best._replace(log_odds=log_odds, cues=OUTLINE_CUE | APPEARANCE_CUE, hypothesis=by_print.hypothesis)

@@ -124,6 +124,6 @@ class Matcher:
 
 def _split(labels: Shortlist, models: Ints) -> dict[int, Shortlist]:
     order = np.argsort(models, kind="stable")
-    labels, models = Shortlist(*(column[order] for column in labels)), models[order]
+    labels, models = labels.take(order), models[order]
     starts = np.flatnonzero(np.diff(models, prepend=-1, append=-2)).tolist()
-    return {int(models[a]): Shortlist(*(column[a:b] for column in labels)) for a, b in pairwise(starts)}
+    return {int(models[a]): labels.take(slice(a, b)) for a, b in pairwise(starts)}

@@ -1,6 +1,6 @@
 """The exhaustive search of Stage 2 over the reduced label sets (Li and Hornegger, section 2.2).
 
-It is branch and bound. A label is struck off when another label of its site saves at least as much however the rest
+It is branch and bound, from the greedy answer. A label is struck off when another label of its site saves at least as much however the rest
 is decided; what remains falls into components that are searched apart. NULL never saves more than a label, as
 both potentials are capped, so only sites that nothing claims stay NULL.
 """
@@ -13,7 +13,7 @@ from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import bare_kernel, kernel
 from distrec.recognition.conflicts import NULL, Conflicts
 
-NODE_BUDGET = 400  # per component; past it the best labelling so far stands, unproven
+BUDGET = 150_000  # nodes times labels, per component; past it the best labelling so far stands, unproven
 SURE, POSSIBLE, SETTLED = 0, 1, 2
 
 
@@ -33,7 +33,7 @@ class State(NamedTuple):
     sums: Floats  # (N, 3, 3) float64 U, W, Q of an instance's labels: SURE, still POSSIBLE, SETTLED before the search
 
 
-def search(conflicts: Conflicts, instances: int, node_budget: int = NODE_BUDGET) -> Solution:
+def search(conflicts: Conflicts, instances: int, budget: int = BUDGET) -> Solution:
     """Find the labelling of least energy."""
     groups = len(conflicts.offsets) - 1
     state = State(np.zeros(len(conflicts.instance), np.int64), np.diff(conflicts.offsets), np.zeros((instances, 3, 3)))
@@ -41,7 +41,7 @@ def search(conflicts: Conflicts, instances: int, node_budget: int = NODE_BUDGET)
     state.sums[:, SETTLED] = state.sums[:, SURE]
     order = np.argsort(component, kind="stable")
     owner = np.full(groups + 1, NULL)
-    searched, optimal = _search_components(conflicts, state, order, component[order], node_budget, owner)
+    searched, optimal = _search_components(conflicts, state, order, component[order], budget, owner)
     return Solution(owner[conflicts.group], searched, optimal)
 
 
@@ -92,8 +92,9 @@ def _branch_and_bound(
     conflicts: Conflicts, state: State, groups: Ints, budget: int, path: Ints, owner: Ints
 ) -> tuple[int, bool]:
     """Depth first: give the heaviest open group its most promising label, and later deny it that one."""
-    depth, nodes, best = 1, 0, -np.inf
-    while nodes < budget or best == -np.inf:
+    labels = _decide_greedily(conflicts, state, groups)
+    depth, nodes, best = 2, 0, -np.inf
+    while nodes < 2 or nodes * labels < budget:
         nodes += 1
         bound, group, label = _bound(conflicts, state, groups)
         if group < 0 and bound > best:
@@ -105,9 +106,7 @@ def _branch_and_bound(
         if group >= 0 and bound > best + 1e-9 * abs(bound):
             depth += 1
             path[depth, 0], path[depth, 1] = group, label
-            for other in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
-                if other != label and not state.struck[other]:
-                    _set_struck(conflicts, state, group, other, depth)
+            _keep_only(conflicts, state, group, label, depth)
         elif depth == 1:
             return nodes, True
         else:
@@ -116,9 +115,36 @@ def _branch_and_bound(
                     if state.struck[one] == depth:
                         _set_struck(conflicts, state, undone, one, np.int64(0))
             depth -= 1
-            _set_struck(conflicts, state, path[depth + 1, 0], path[depth + 1, 1], depth)
+            if nodes > 1:  # else it was the greedy answer that was undone, which is no branch
+                _set_struck(conflicts, state, path[depth + 1, 0], path[depth + 1, 1], depth)
         _strike_dominated(conflicts, state, groups, depth)
     return nodes, False
+
+
+@bare_kernel
+def _decide_greedily(conflicts: Conflicts, state: State, groups: Ints) -> int:
+    """At depth 2, give each group in turn the label that can still save most. Returns the number of labels."""
+    labels = 0
+    for group in groups:
+        labels += state.standing[group]
+        _keep_only(conflicts, state, group, _best_label(conflicts, state, group, np.int64(POSSIBLE)), np.int64(2))
+    return labels
+
+
+@bare_kernel
+def _best_label(conflicts: Conflicts, state: State, group: int, given: int) -> int:
+    most, best = -np.inf, -1
+    for label in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
+        if not state.struck[label] and _saving(conflicts, state, label, given) > most:
+            most, best = _saving(conflicts, state, label, given), label
+    return best
+
+
+@bare_kernel
+def _keep_only(conflicts: Conflicts, state: State, group: int, label: int, depth: int) -> None:
+    for other in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
+        if other != label and not state.struck[other]:
+            _set_struck(conflicts, state, group, other, depth)
 
 
 @bare_kernel
@@ -155,10 +181,8 @@ def _strike_dominated(conflicts: Conflicts, state: State, groups: Ints, depth: i
         for group in groups:
             if state.standing[group] == 1:
                 continue
-            surest, keeper = -np.inf, -1
-            for label in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
-                if not state.struck[label] and _saving(conflicts, state, label, np.int64(SURE)) > surest:
-                    surest, keeper = _saving(conflicts, state, label, np.int64(SURE)), label
+            keeper = _best_label(conflicts, state, group, np.int64(SURE))
+            surest = _saving(conflicts, state, keeper, np.int64(SURE))
             for label in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
                 if (
                     label != keeper

@@ -1,6 +1,7 @@
 """What the colours on either side of an outline say about it, above all where it has no edge."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,47 +16,67 @@ SHADING = {  # as in `evidence.MEASURES`
     "bare": -1,  # share with no edge that runs over what looks like the ground
     "merged": 0,  # share with no edge that runs through the object's own colour
     "faint": 1,  # share with no traced edge but a faint step in just that place
+    "filled": 1,  # share of the area that has the object's own colour
+    "hollow": -1,  # share of the area that looks like the ground
 }
+EVEN_INSIDE, EVEN_OUTSIDE, BARE, MERGED, FAINT, FILLED, HOLLOW, COLUMNS = range(len(SHADING) + 1)
 
 SIDE_PX = 2.5  # from the outline to where a side's colour is read, in the level's pixels
+PROFILE_STEP = 1.2  # of that, between the four colours read across a gap
 GROUND_SAMPLES = 16
 ALIKE = 0.2  # of the contrast: colours this near are the same surface
 FAINT_POINTS = 4  # averaged along the outline, to lift a step out of the noise
 FAINT_STEP = 2.5  # grey levels, beyond twice the change beside the outline
 
 
+class Look(NamedTuple):
+    """The colours along one instance's owned outline."""
+
+    own: Floats  # (3,) mean inside
+    ground: Floats  # (n, 3) outside
+    contrast: float  # mean distance between the two sides
+
+
 @kernel
 def measure_shading(
-    pixels: Pixels, levels: Ints, support: Support, fate: Array, hidden: Floats, chosen: Ints
+    pixels: Pixels, levels: Ints, support: Support, fate: Array, hidden: Floats, chosen: Ints, cores: Array
 ) -> tuple[Floats, Floats]:
-    """Return the (len(chosen), len(SHADING)) measures, and the (len(chosen), 3) colours inside the outlines."""
-    rows, colours = np.zeros((len(chosen), 5)), np.zeros((len(chosen), 3))
+    """Return the (N, len(SHADING)) measures and (N, 3) own colours of N chosen instances, given points inside each."""
+    rows, colours, profile = np.zeros((len(chosen), COLUMNS)), np.zeros((len(chosen), 3)), np.zeros((4, 3))
     for rank in range(len(chosen)):
-        instance, row = chosen[rank], rows[rank]
-        start, end = support.offsets[instance], support.offsets[instance + 1]
-        side = SIDE_PX * (1 << levels[instance])
-        sides, count = np.zeros((end - start, 2, 3)), 0  # inside and outside, at every second owned point
+        start, end = support.offsets[chosen[rank]], support.offsets[chosen[rank] + 1]
+        side, row = SIDE_PX * (1 << levels[chosen[rank]]), rows[rank]
+        sides, count, contrast = np.zeros((2, end - start, 3)), 0, 0.0  # at every second owned point
         for k in range(start, end, 2):
             if fate[k] == OWNED:
-                _add_colour(pixels, support, k, -side, sides[count, 0])
-                _add_colour(pixels, support, k, side, sides[count, 1])
+                _add_colour(pixels, _beside(support, k, -side), 1.0, sides[0, count])
+                _add_colour(pixels, _beside(support, k, side), 1.0, sides[1, count])
+                contrast += _distance(sides[0, count], sides[1, count])
                 count += 1
-        means, contrast = np.zeros((2, 3)), 1.0
-        for sample in range(count):
-            contrast += _distance(sides[sample, 0], sides[sample, 1]) / count
-            for k in range(6):
-                means[k // 3, k % 3] += sides[sample, k // 3, k % 3] / count
-        for channel in range(3):
-            colours[rank, channel] = means[0, channel]
-        for which in range(2):
-            change = 0.0
-            for sample in range(count):
-                change += _distance(sides[sample, which], means[which]) / count
-            row[which] = contrast / (contrast + 2 * change)
-        _read_gaps(
-            pixels, support, fate, hidden, start, end, side, sides[:count], means[0], contrast, np.zeros((4, 3)), row
-        )
+        look = Look(colours[rank], sides[1, :count], 1 + contrast / max(count, 1))
+        row[EVEN_INSIDE] = look.contrast / (look.contrast + 2 * _scatter(sides[0, :count], look.own))
+        row[EVEN_OUTSIDE] = look.contrast / (look.contrast + 2 * _scatter(look.ground, profile[0]))
+        _read_gaps(pixels, support, fate, hidden, start, end, side, look, profile, row)
+        for spot in cores[rank]:
+            if 0 <= spot.real < pixels.shape[1] and 0 <= spot.imag < pixels.shape[0]:
+                profile[0, 0] = profile[0, 1] = profile[0, 2] = 0
+                _add_colour(pixels, spot, 1.0, profile[0])
+                is_own = _distance(profile[0], look.own) < 2 * ALIKE * look.contrast
+                row[FILLED] += is_own / cores.shape[1]
+                row[HOLLOW] += (not is_own and _is_ground(profile[0], look)) / cores.shape[1]
     return rows, colours
+
+
+@bare_kernel
+def _scatter(colours: Floats, mean: Floats) -> float:
+    """Write the mean of (n, 3) colours to `mean`, and return their mean distance from it."""
+    total = mean[0] = mean[1] = mean[2] = 0.0
+    for sample in range(len(colours)):
+        for channel in range(3):
+            mean[channel] += colours[sample, channel] / len(colours)
+    for sample in range(len(colours)):
+        total += _distance(colours[sample], mean) / len(colours)
+    return total
 
 
 @bare_kernel
@@ -67,9 +88,7 @@ def _read_gaps(
     start: int,
     end: int,
     side: float,
-    sides: Floats,
-    own: Floats,
-    contrast: float,
+    look: Look,
     profile: Floats,
     row: Floats,
 ) -> None:
@@ -83,27 +102,36 @@ def _read_gaps(
         for place in range(4):  # from well inside to well outside
             profile[place, 0] = profile[place, 1] = profile[place, 2] = 0
             for point in range(k + 1 - FAINT_POINTS, k + 1):
-                _add_colour(pixels, support, point, (place - 1.5) * side * 1.2, profile[place])
-            for channel in range(3):
-                profile[place, channel] /= FAINT_POINTS
+                spot = _beside(support, point, (place - 1.5) * side * PROFILE_STEP)
+                _add_colour(pixels, spot, 1 / FAINT_POINTS, profile[place])
         beside = min(_distance(profile[0], profile[1]), _distance(profile[2], profile[3]))
-        from_own, from_ground = _distance(profile[0], own), np.inf
-        for sample in range(0, len(sides), len(sides) // GROUND_SAMPLES + 1):
-            from_ground = min(from_ground, _distance(profile[0], sides[sample, 1]))
-        if _distance(profile[1], profile[2]) > 2 * beside + FAINT_STEP and from_own < 2 * ALIKE * contrast:
-            row[4] += share
-        elif from_own < ALIKE * contrast:
-            row[3] += share * (1 - hidden[k])
-        elif from_ground < ALIKE * contrast:
-            row[2] += share * (1 - hidden[k])
+        from_own = _distance(profile[0], look.own) / look.contrast
+        if _distance(profile[1], profile[2]) > 2 * beside + FAINT_STEP and from_own < 2 * ALIKE:
+            row[FAINT] += share
+        elif from_own < ALIKE:
+            row[MERGED] += share * (1 - hidden[k])
+        elif _is_ground(profile[0], look):
+            row[BARE] += share * (1 - hidden[k])
+
+
+@bare_kernel
+def _is_ground(colour: Floats, look: Look) -> bool:
+    nearest = np.inf
+    for sample in range(0, len(look.ground), len(look.ground) // GROUND_SAMPLES + 1):
+        nearest = min(nearest, _distance(colour, look.ground[sample]))
+    return nearest < ALIKE * look.contrast
 
 
 @inline_kernel
-def _add_colour(pixels: Pixels, support: Support, k: int, outwards: float, colour: Floats) -> None:
-    x = min(max(support.spot[k].real + support.heading[k].imag * outwards, 0), pixels.shape[1] - 1)
-    y = min(max(support.spot[k].imag - support.heading[k].real * outwards, 0), pixels.shape[0] - 1)
+def _beside(support: Support, k: int, outwards: float) -> complex:
+    return support.spot[k] + complex(support.heading[k].imag * outwards, -support.heading[k].real * outwards)
+
+
+@inline_kernel
+def _add_colour(pixels: Pixels, spot: complex, weight: float, colour: Floats) -> None:
+    x, y = min(max(spot.real, 0), pixels.shape[1] - 1), min(max(spot.imag, 0), pixels.shape[0] - 1)
     for channel in range(3):
-        colour[channel] += pixels[int(y), int(x), min(channel, pixels.shape[2] - 1)]
+        colour[channel] += weight * pixels[int(y), int(x), min(channel, pixels.shape[2] - 1)]
 
 
 @inline_kernel

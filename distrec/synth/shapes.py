@@ -56,6 +56,13 @@ def polygon(rng: Generator) -> Picture:
     return cut_out([rng.uniform(30, 85, (corners, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])])
 
 
+def tile(rng: Generator) -> Picture:
+    """Draw a triangle or a four-sided shape, half of them with right angles: outlines that many scenes offer."""
+    width, height, lean = rng.uniform(90, 160), rng.uniform(50, 120), rng.choice([0, rng.uniform(20, 70)])
+    corners = np.array([[0, 0], [width, 0], [width + lean, height], [lean, height]])
+    return cut_out([corners[: rng.integers(3, 5)]])
+
+
 def card(rng: Generator) -> Picture:
     """Draw a printed rectangle."""
     width, height = int(rng.integers(150, 200)), int(rng.integers(210, 250))
@@ -68,6 +75,7 @@ RANDOM_FAMILIES: dict[str, Callable[[Generator], Picture]] = {
     "jigsaw": jigsaw_piece,
     "blobs": blob,
     "polygons": polygon,
+    "tiles": tile,
     "cards": card,
 }
 FAMILIES = ("parts", *RANDOM_FAMILIES)
