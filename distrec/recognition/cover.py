@@ -22,7 +22,8 @@ def unknown_covers(
     pixels: Pixels, outlines: Outlines, edges: Edges, colours: Colours, prints: Mapping[int, Print], above: Ints
 ) -> tuple[Ints, Floats]:
     """Return `cover_rings` and `cover_points`, given the (P, 2) int64 pairs upper, lower, sorted by the lower."""
-    rings, points = [], [np.empty((0, 2))]
+    rings: list[tuple[int, int]] = []
+    points: list[Floats] = [np.empty((0, 2))]
     for gaps in find_gaps(outlines, edges, colours, above, pixels.shape[1], pixels.shape[0]):
         if gaps.shape in prints:
             found = print_covers(pixels, outlines, prints[gaps.shape], gaps)

@@ -35,13 +35,14 @@ def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) ->
     (columns, rows), patches = seen.place.max(axis=0) + 1, (seen.place[:, 1], seen.place[:, 0])
     chart = np.zeros((rows, columns))
     chart[patches] = agreement
-    count, group = cv2.connectedComponents((chart < DISAGREES).view(np.uint8), ltype=cv2.CV_16U)  # 0: no group
+    count, components = cv2.connectedComponents((chart < DISAGREES).view(np.uint8), ltype=cv2.CV_16U)
+    group = np.asarray(components, np.uint16)  # 0 for a patch in none
 
     span = slice(*outlines.first_sample[outlines.first_ring[gaps.shape : gaps.shape + 2]])
     samples, states = outlines.samples[span], gaps.states[span]
     rim = samples[:, :2] - FLANK * outlines.unit[gaps.shape] * samples[:, 2:]
     column, row = apply(np.linalg.inv(seen.from_grid), rim).clip(0, (columns - 1, rows - 1)).astype(np.int64).T
-    inside, beside = group[row, column], cv2.dilate(group, NEIGHBOURS)[row, column]
+    inside, beside = group[row, column], np.asarray(cv2.dilate(group, NEIGHBOURS), np.uint16)[row, column]
     shown, missing = states == SHOWN, (states == MISSING) & (chart[row, column] < AGREES)
 
     real = np.bincount(beside, missing, count) >= LEAST_MISSING  # by group

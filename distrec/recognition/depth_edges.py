@@ -39,7 +39,7 @@ def read_edges(pixels: Pixels, outlines: Outlines) -> Edges:
 
 
 @inline_kernel
-def colour_distance(first: Floats, i: int, second: Floats, j: int) -> float:
+def colour_distance(first: Floats, i: int | np.int64, second: Floats, j: int) -> float:
     """Root mean square difference, in grey levels, between a row of one (K, 3) array and a row of another."""
     red, green, blue = first[i, 0] - second[j, 0], first[i, 1] - second[j, 1], first[i, 2] - second[j, 2]
     return math.sqrt((red * red + green * green + blue * blue) / 3)
@@ -93,7 +93,7 @@ def _weigh_steps(
 
 
 @inline_kernel
-def _step(profiles: Floats, row: int, at: int) -> float:
+def _step(profiles: Floats, row: int, at: int | np.int64) -> float:
     """Grey levels between the two colours before a place in a profile and the two after it."""
     squares = 0.0
     for i in range(3 * at, 3 * at + 3):

@@ -50,7 +50,7 @@ def lay_out(models: Sequence[Model], rng: Generator, style: Style) -> list[Place
     known = [True] * rng.integers(*style.objects, endpoint=True) + [False] * rng.integers(*style.unknown, endpoint=True)
     placed: list[Placement] = []
     for is_known in rng.permutation(known):
-        model = models[rng.integers(len(models))]
+        model = models[int(rng.integers(len(models)))]
         view = model.views[rng.integers(len(model.views))]
         scale = np.exp(rng.uniform(*np.log(model.scale or scales)))
         if not is_known:  # it takes the size and kind of the model drawn, so that neither gives it away

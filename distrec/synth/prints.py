@@ -17,7 +17,7 @@ def random_colour(rng: Generator, saturation: float = 1.0) -> Floats:
 def smooth_field(rng: Generator, width: int, height: int, grain_x: float, grain_y: float | None = None) -> Floats:
     """Return (height, width) float32 noise of about unit spread, whose bumps are `grain` pixels apart."""
     knots = rng.standard_normal((int(height / (grain_y or grain_x)) + 2, int(width / grain_x) + 2), np.float32)
-    return cv2.resize(knots, (width, height), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(cv2.resize(knots, (width, height), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
 def scribble(rng: Generator, canvas: Pixels, count: int, size_px: float) -> None:

@@ -84,7 +84,7 @@ def _photograph(canvas: Floats, rng: Generator, style: Style) -> bytes:
     """Add uneven light, blur and noise, and encode."""
     canvas *= 1 + style.lighting * smooth_field(rng, *style.size, max(style.size) / 1.5)[..., None]
     if blur := rng.uniform(*style.blur):
-        canvas = cv2.GaussianBlur(canvas, (0, 0), blur)
+        cv2.GaussianBlur(canvas, (0, 0), blur, dst=canvas)
     canvas += rng.uniform(*style.noise) * rng.standard_normal(canvas.shape, np.float32)
     picture, file = Image.fromarray(np.rint(canvas).clip(0, 255).astype(np.uint8)), BytesIO()
     if style.jpeg:

@@ -93,11 +93,11 @@ def test_no_order_is_claimed_in_backlit_heaps(family):
         assert order(pixels, [instance.shape for instance in truth]) == set()
 
 
-@pytest.mark.parametrize(("family", "style"), [("jigsaw", "heap"), ("parts", "tray"), ("cards", "covers")])
-def test_generated_piles_are_ordered_as_they_were_laid(family, style):
+@pytest.mark.parametrize(("family", "objects"), [("jigsaw", 16), ("parts", 16), ("cards", 7)])
+def test_generated_piles_are_ordered_as_they_were_laid(family, objects):
     models, claims, wanted = shapes.models(family), [], []
     for seed in range(3):
-        pixels, truth = render(models, np.random.default_rng(seed), STYLES[style])
+        pixels, truth = render(models, np.random.default_rng(seed), replace(STYLES["heap"], objects=(objects, objects)))
         shown = [n for n, instance in enumerate(truth) if not instance.ignore]
         found = {(shown[upper], shown[lower]) for upper, lower in order(pixels, [truth[n].shape for n in shown])}
         claims += [upper > lower for upper, lower in found]
