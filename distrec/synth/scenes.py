@@ -104,7 +104,7 @@ def _label(placements: list[Placement], footprints: list[_Footprint], owners: In
             for index, other in enumerate(known)
             if layered and other > label and _shared_pixels(footprint, footprints[other]) > LEAST_OVERLAP * shape.area
         )
-        visible = min(1.0, np.count_nonzero(owners[footprint.window] == label) / shape.area)
+        visible = min(1.0, int(np.count_nonzero(owners[footprint.window] == label)) / shape.area)
         layer = label if layered else None
         truth.append(TrueInstance(str(model), pose, shape, visible, layer, above, is_symmetric(view), owners, label))
     return tuple(truth)
