@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 from numba.core.dispatcher import Dispatcher
 
@@ -22,18 +23,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Lets sums be reordered, which loops need to vectorise. Infinities and NaN keep their meaning.
 _VECTOR_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
+_numba: Any = numba  # its stubs leave out settings and options that are used here
+
+# For kernels. Numba compiles a callee again for each integer constant that it is given, unless that is cast.
+int64 = cast(Callable[[Any], int], np.int64)
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and checks no bounds.
 
     Every new argument type, a read-only array included, compiles it again: callers pass fixed dtypes.
     """
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _build_key(function.__module__))
+    users_folder = _numba.config.CACHE_DIR
+    _numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _build_key(function.__module__))
     try:
         return _compile(function, cache=True)
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _numba.config.CACHE_DIR = users_folder
 
 
 def subkernel(function: Function) -> Function:
@@ -52,7 +58,7 @@ def inline_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    jit = numba.njit(nogil=True, fastmath=_VECTOR_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
+    jit = _numba.njit(nogil=True, fastmath=_VECTOR_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))
 
 

@@ -40,7 +40,8 @@ class Search:
     def from_json(cls, values: dict[str, Any]) -> "Search":
         """Undo `dataclasses.asdict` and a trip through JSON."""
         ranges: dict[str, Any] = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-        return cls(**values | ranges | {"params": Params.from_json(values["params"])})
+        ranges["params"] = Params.from_json(values["params"])
+        return cls(**values | ranges)
 
     @property
     def angle_window(self) -> tuple[float, float]:

@@ -60,7 +60,8 @@ def _examples_of_scene(matcher: Matcher, pixels: Pixels, labels: list[Label], ru
     proposals = [one for model in sorted(screened) for one in matcher.match(scene, model, screened[model])]
     found, statistics = recognize_jointly(matcher.indexes, scene, proposals, matcher.search.params)
     found.sort(key=lambda one: -one.log_odds)
-    paired = pair(Detections(tabulate(found, pixels, statistics), matcher.catalogue), labels, rule)
+    all_kept = tabulate(found, pixels, statistics)._replace(score=np.ones(len(found), np.float32))
+    paired = pair(Detections(all_kept, matcher.catalogue), labels, rule)
     known = [(one, label is not None) for one, label in zip(found, paired, strict=True) if not (label and label.ignore)]
     outlines = [(one, real) for one, real in known if not one.cues & APPEARANCE_CUE]
     beliefs = [(one, real) for one, real in known if one.cues == APPEARANCE_CUE]

@@ -55,6 +55,8 @@ class Identities(NamedTuple):
 
     def identify(self, leader: int, pose: Floats, colour: Floats) -> tuple[int, Floats] | None:
         """The candidate nearest in colour, and its pose."""
+        if len(self.family(leader)) == 1:  # the outline cue has held it to its range of sizes
+            return leader, pose
         entries, poses = self.candidates(leader, pose)
         if not len(entries):
             return None

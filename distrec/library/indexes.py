@@ -50,7 +50,7 @@ def build_indexes(models: Sequence[Model], search: Search, description: Descript
     catalogue = description.catalogue
     model_of = np.repeat(np.arange(len(models)), [len(model.views) for model in models])
     views = [view for model in models for view in model.views]
-    scales = [models[model].scale or search.scale for model in model_of]
+    scales = [models[model].scale or search.scale for model in model_of.tolist()]
     identities = Identities.build(views, scales, description.twins)
     printed = [k for k, entry in enumerate(catalogue) if entry.cues & APPEARANCE_CUE]
     return Indexes(

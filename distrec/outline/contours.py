@@ -33,7 +33,7 @@ def effective_size(shape: Shape) -> float:
 def trace(shape: Shape, diameter_px: float, mirrored: bool = False) -> Contours:
     """Draw a shape at the given diameter around its centroid, flipped left to right if `mirrored`."""
     centre, zoom = complex(*shape.centroid), diameter_px / shape.diameter
-    rings = []
+    rings: list[Array] = []
     for ring in shape.rings:
         even = _evenly((_closed(ring) - centre) * zoom)
         if len(even) >= MIN_RING_PX or not rings:

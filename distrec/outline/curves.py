@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Ints
-from distrec.core.kernels import inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.outline.edges import EdgePoints
 from distrec.outline.planar import dot, norm
 
@@ -32,7 +32,7 @@ def link_curves(edges: EdgePoints, height: int, width: int) -> Curves:
     grid[edges.pixel[:, 0] + GAP_PX, edges.pixel[:, 1] + GAP_PX] = np.arange(1, len(edges.point) + 1, dtype=np.int32)
     # An end is 2 * point + (0 along its tangent, 1 against it); `links` holds the end that each is joined to.
     links = np.full(2 * len(edges.point), -1, np.int32)
-    members = np.arange(len(edges.point), dtype=np.int32)
+    members: Ints = np.arange(len(edges.point), dtype=np.int32)
     for reach, alignment, worth in ((1, NEIGHBOUR_ALIGNMENT, CHAIN_WORTH), (GAP_PX, GAP_ALIGNMENT, CURVE_WORTH)):
         _join_ends(edges, grid, members, reach, alignment, links)
         members, sizes = _walk_chains(edges, grid, members, links, worth)
@@ -118,7 +118,7 @@ def _resample(edges: EdgePoints, order: Ints, curves: Curves) -> int:
     for curve in range(len(curves.sizes)):
         size, closed, first = abs(curves.sizes[curve]), curves.sizes[curve] < 0, count
         chain = order[start : start + size]
-        here, ahead = _smoothed(edges.point, chain, np.int64(0), closed), 0.0
+        here, ahead = _smoothed(edges.point, chain, int64(0), closed), 0.0
         for k in range(1, size + closed):
             following = _smoothed(edges.point, chain, k % size, closed)
             length = norm(following - here)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Features, Ints, offsets_of
-from distrec.core.kernels import inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.outline.features import PART_PREFIX, part_name
 from distrec.outline.levels import MAX_LEVEL
 from distrec.outline.planar import dot, unit
@@ -65,13 +65,13 @@ def build_edge_map(features: Features, width: int, height: int) -> tuple[EdgeMap
 @kernel
 def _fill(edges: EdgeMap) -> None:
     for curve in range(len(edges.curves)):
-        first, size, level = edges.curves[curve, 0], abs(edges.curves[curve, 1]), np.int64(edges.curves[curve, 2])
+        first, size, level = edges.curves[curve, 0], abs(edges.curves[curve, 1]), int64(edges.curves[curve, 2])
         finer = level - 1
         while finer >= 0 and edges.layout[finer, 1] == 0:
             finer -= 1
         for point in range(first, first + size):
             edges.curve[point], edges.root[point] = curve, point
-            before, after = along(edges, point, np.int64(-1)), along(edges, point, np.int64(1))
+            before, after = along(edges, point, int64(-1)), along(edges, point, int64(1))
             tangent = unit(
                 edges.points[after if after >= 0 else point] - edges.points[before if before >= 0 else point] + 0j
             )

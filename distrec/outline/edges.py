@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints, Pixels
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
+from distrec.core.kernels import bare_kernel, inline_kernel, int64, kernel
 
 MIN_NOISE = 0.3  # grey levels per pixel; what rounding and JPEG leave even in a clean picture
 NOISE_PATCHES = 14  # along each side of the picture
@@ -137,7 +137,7 @@ def _gradient_row(smooth: Array, y: int, channels: int, squares: Array, magnitud
 
 
 @bare_kernel
-def _mark_peaks(magnitude: Array, upright: Array, y: int, floor: float, peaks: Array) -> None:
+def _mark_peaks(magnitude: Array, upright: Array, y: int, floor: np.float32, peaks: Array) -> None:
     """Mark maxima along the axis nearest to the gradient, which locates an edge without bias (Devernay)."""
     left, here, right = magnitude[y % RING_ROWS], magnitude[y % RING_ROWS][1:], magnitude[y % RING_ROWS][2:]
     above, below = magnitude[(y - 1) % RING_ROWS][1:], magnitude[(y + 1) % RING_ROWS][1:]
@@ -167,7 +167,7 @@ def _salience(magnitude: Array, upright: int, y: int, x: int, noise: float) -> f
 @inline_kernel
 def _summit(magnitude: Array, upright: int, y: int, x: int) -> complex:
     """The top of the parabola through a peak and its two neighbours."""
-    here, step = magnitude[y % RING_ROWS, x], np.int64(1)
+    here, step = magnitude[y % RING_ROWS, x], int64(1)
     before, after = _beside(magnitude, upright, y, x, -step), _beside(magnitude, upright, y, x, step)
     shift = 0.5 * (after - before) / (2 * here - before - after)
     return complex(x + 0.5 + shift, y + 0.5) if upright else complex(x + 0.5, y + 0.5 + shift)

@@ -1,9 +1,7 @@
 """The screen's record of which edges are explained: per atom, the greatest share of any pose that lies on it."""
 
-import numpy as np
-
 from distrec.core.arrays import Floats, Ints
-from distrec.core.kernels import bare_kernel, inline_kernel
+from distrec.core.kernels import bare_kernel, inline_kernel, int64
 from distrec.outline.curves import PLAIN_SALIENCE, SALIENCE_STEPS
 from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, along, atoms_of, nearest_edge
 from distrec.outline.planar import norm, unit
@@ -71,4 +69,4 @@ def is_faint(edges: EdgeMap, span: Ints) -> bool:
 
 @inline_kernel
 def _sample(edges: EdgeMap, span: Ints, sample: int) -> int:
-    return along(edges, np.int64(span[0]), span[3] * (2 * sample + 1) // (2 * SITE_SAMPLES))
+    return along(edges, int64(span[0]), span[3] * (2 * sample + 1) // (2 * SITE_SAMPLES))

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from distrec.core.arrays import Arrays, nest, unnest
 from distrec.outline.features import part_name
 from distrec.outline.labels import make_labels
@@ -27,9 +29,9 @@ class OutlineIndex(NamedTuple):
     def parts(self, width: int, height: int) -> tuple[str, ...]:
         """Name the levels that serve an object which a scene of this size can hold; at least one."""
         least = self.templates.served[:, :, 0]
-        levels = (least > 0).any(axis=0).nonzero()[0]
-        fitting = ((least > 0) & (least < math.hypot(width, height))).any(axis=0)
-        return tuple(part_name(level) for level in levels if fitting[level] or level == levels[0])
+        levels = np.flatnonzero(least.any(axis=0)).tolist()
+        fitting = np.flatnonzero(((least > 0) & (least < math.hypot(width, height))).any(axis=0)).tolist()
+        return tuple(map(part_name, fitting or levels[:1]))
 
     def to_arrays(self) -> Arrays:
         return nest("templates", self.templates._asdict()) | nest("tree", self.tree._asdict())

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32
 
 from distrec.core.arrays import Floats
-from distrec.core.kernels import bare_kernel, inline_kernel
+from distrec.core.kernels import bare_kernel, inline_kernel, int64
 from distrec.outline.edge_map import PARALLEL
 from distrec.outline.fit import SIMILARITY, TIGHT_PX, solve
 from distrec.outline.line_map import CELL_PX, MARGIN_CELLS, NORMAL_STEPS, OFFSET_STEPS, LineMap
@@ -18,8 +18,8 @@ MAX_REACH_PX = 5.0  # as far as the line map spreads
 TRUSTED = 0.4  # site lengths from the site's centroid within which a label's pose is as good as at the site
 SITE_WEIGHT, TURN_WEIGHT = 0.5, 0.01  # against one sample's: how firmly the site holds its place, and its turn and size
 
-# One row per step: the radius of the samples used, in site lengths; the reach in pixels, and its growth per pixel beyond
-# the trusted radius; and the least sum of the shares within reach and close, to go on.
+# One row per step: the radius of the samples used, in site lengths; the reach in pixels, and its growth per pixel
+# beyond the trusted radius; and the least sum of the shares within reach and close, to go on.
 _SCHEDULE = np.array(
     [
         [1.1, 2.5, 0.10, 0.0],
@@ -53,7 +53,7 @@ def probe(
             return 0.0, centre, turn
         for k in range(SIMILARITY):
             system[k, k] += SITE_WEIGHT if k < 2 else TURN_WEIGHT
-        solve(system, np.int64(SIMILARITY))
+        solve(system, int64(SIMILARITY))
         twist = complex(system[2, SIMILARITY], system[3, SIMILARITY])
         centre += complex(system[0, SIMILARITY], system[1, SIMILARITY]) - twist * pivot
         turn += twist
@@ -111,7 +111,7 @@ def _sum_equations(
     system[1, 0], system[1, 1], system[1, 2], system[1, 3], system[1, 4] = xy, yy, ys, yt, ye
     system[2, 0], system[2, 1], system[2, 2], system[2, 3], system[2, 4] = xs, ys, ss, st, se
     system[3, 0], system[3, 1], system[3, 2], system[3, 3], system[3, 4] = xt, yt, st, tt, te
-    return found / SAMPLES, close / SAMPLES
+    return float(found / SAMPLES), float(close / SAMPLES)
 
 
 @inline_kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.outline.edge_map import EdgeMap
 from distrec.outline.fit import GROWN, POSE_SIZE, PROJECTIVE, fit_step, from_matrices, new_workspace
 from distrec.outline.groups import group_poses
@@ -68,13 +68,13 @@ def _refine(
     points = templates.offsets[template + 1] - templates.offsets[template]
     rigid = tilted = 0.0
     for reach in RIGID_REACHES_PX:
-        stride, freedom = points // RIGID_POINTS + 1, np.int64(GROWN)
+        stride, freedom = points // RIGID_POINTS + 1, int64(GROWN)
         rigid = fit_step(edges, templates, template, level, pose, stride, reach, freedom, work)
     if TILT_FROM < rigid < 1 - TILT_WORTH:
         for k in range(POSE_SIZE):
             spare[k] = pose[k]
         for reach in TILTED_REACHES_PX:
-            stride, freedom = points // TILTED_POINTS + 1, np.int64(PROJECTIVE)
+            stride, freedom = points // TILTED_POINTS + 1, int64(PROJECTIVE)
             tilted = fit_step(edges, templates, template, level, spare, stride, reach, freedom, work)
         if tilted > rigid + TILT_WORTH and norm(spare[2]) < MAX_SQUEEZE * norm(spare[1]) and norm(spare[3]) < MAX_TAPER:
             rigid = tilted

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import kernel
+from distrec.core.kernels import int64, kernel
 from distrec.outline.edge_map import ATOM_POINTS, EdgeMap
 from distrec.outline.explained import claim, is_faint, unsettled_share
 from distrec.outline.limits import is_allowed
@@ -108,7 +108,7 @@ def _probe_in_order(
     shares, shrink = np.empty(len(order)), 1.0 / (1 << level)
     spent = np.zeros((len(edges.points) // STRETCH_PX + 1, 2))  # probes so far, and the priority of the first
     for k in order:
-        site, template, shares[k] = pairings.site[k], np.int64(pairings.template[k]), -1.0
+        site, template, shares[k] = pairings.site[k], int64(pairings.template[k]), -1.0
         centre, turn, span = pairings.centre[k] + 0j, pairings.turn[k] + 0j, sites.spans[site]
         stretch = span[1] // STRETCH_PX
         spent[stretch, 1], used = max(spent[stretch, 1], priority[k]), spent[stretch, 0] / budget

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import bare_kernel, int64, kernel
 from distrec.outline.curves import Curves
 
 SITE_LENGTHS_PX = (144, 84, 48, 28)  # long ones tell models apart, short ones fit between occlusions
@@ -121,7 +121,7 @@ def _nearest_corner(sums: Floats, start: float, spacing: float, length: float) -
 @bare_kernel
 def _describe(sums: Floats, start: float, length: float, pieces: Floats, found: Segments, row: int) -> bool:
     """Write a segment's invariants and frame to `row`; false if it is too straight."""
-    piece, direction = length / PIECES, np.int64(2)
+    piece, direction = length / PIECES, int64(2)
     before = _sum_at(sums, direction, start)
     heading = (_sum_at(sums, direction, start + length) - before) / length
     for k in range(PIECES):

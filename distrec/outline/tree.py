@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
+from distrec.core.kernels import bare_kernel, inline_kernel, int64, kernel
 from distrec.outline.labels import Labels
 from distrec.outline.limits import is_sought
 from distrec.outline.sites import INVARIANTS, Segments
@@ -93,7 +93,7 @@ def _look_up(
     for site in chosen:
         query, frame = sites.invariants[site], sites.frames[site]
         pending[0, 0], pending[1, 0] = 0, 1
-        waiting, held, worst = np.int64(1), np.int64(0), REACH
+        waiting, held, worst = int64(1), int64(0), REACH
         for _ in range(visits):
             leaf, waiting = _next_leaf(tree, query, pending, waiting, worst)
             if leaf < 0:
@@ -133,7 +133,7 @@ def _next_leaf(tree: Tree, query: Array, pending: Ints, waiting: int, worst: flo
             best = k
     if waiting == 0 or pending[0, best] >= worst:
         return -1, waiting
-    bound, node = pending[0, best], np.int64(pending[1, best])
+    bound, node = pending[0, best], int64(pending[1, best])
     waiting -= 1
     pending[0, best], pending[1, best] = pending[0, waiting], pending[1, waiting]
     while node < len(tree.axes):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import bare_kernel, int64, kernel
 from distrec.outline.limits import reduced
 from distrec.outline.planar import norm
 from distrec.outline.tree import Pairings
@@ -43,7 +43,7 @@ def count_votes(pairings: Pairings, symmetry: Ints, reach: float, votes: Floats)
     mask = len(votes) - 1
     home, priority = np.empty(len(pairings.site), np.int64), np.empty(len(pairings.site), np.float32)
     for k in range(len(home)):
-        template = np.int64(pairings.template[k])
+        template = int64(pairings.template[k])
         x, y, angle, octave = _coordinates(symmetry[template], pairings.centre[k] + 0j, pairings.turn[k] + 0j)
         home[k] = _hash(template, int(x), int(y), int(angle), octave) & mask
         priority[k] = 1 / (1 + 8 * pairings.distance[k] / reach)

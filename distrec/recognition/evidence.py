@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints, Pixels
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import bare_kernel, int64, kernel
 from distrec.outline.edge_map import EdgeMap, along, nearest_edge
 from distrec.outline.fit import to_matrices
 from distrec.outline.matches import Matches
@@ -209,7 +209,7 @@ def _stretches(edges: EdgeMap, support: Support, fate: Array, start: int, end: i
             if gap < GAP_POINTS:
                 continue
             ends += 1
-            edge = np.int64(support.edge[k])
+            edge = int64(support.edge[k])
             forward = direction if dot(edges.tangents[edge], support.heading[k]) > 0 else -direction
             behind, ahead = along(edges, edge, -2 * forward), along(edges, edge, DEPARTURE_PX * forward)
             departures += min(behind, ahead) >= 0 and dot(edges.tangents[behind], edges.tangents[ahead]) > SMOOTH

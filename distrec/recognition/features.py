@@ -20,7 +20,7 @@ def extract(pixels: Pixels, parts: tuple[str, ...]) -> Features:
     for part in parts:
         name, _, numbers = part.partition(WITHIN)
         by_region[tuple(map(int, numbers.split("_"))) if numbers else None].append(name)
-    features = {}
+    features: Features = {}
     for region, names in by_region.items():
         window = crop(pixels, region)
         found = outline.extract(window, tuple(name for name in names if name.startswith(outline.PART_PREFIX)))

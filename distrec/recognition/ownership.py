@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import kernel
+from distrec.core.kernels import int64, kernel
 from distrec.core.params import Params
 from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, atoms_of
 from distrec.outline.planar import dot
@@ -28,8 +28,8 @@ class Ownership(NamedTuple):
 def assign_edges(edges: EdgeMap, support: Support, handicaps: Floats, params: Params) -> Ownership:
     """Give each contested edge to one instance.
 
-    `handicaps` scales each instance's n, the weight of outline that it is expected to show: it is below 1 for an instance
-    that other evidence speaks for.
+    `handicaps` scales each instance's n, the weight of outline that it is expected to show: it is below 1 for an
+    instance that other evidence speaks for.
     """
     counts, atoms = np.diff(support.offsets), len(edges.points) // ATOM_POINTS + 1
     claims = Claims(*_claim_atoms(edges, support, params.sigma_edge))
@@ -46,7 +46,7 @@ def _claim_atoms(edges: EdgeMap, support: Support, sigma: float) -> tuple[Ints, 
     for instance in range(len(support.spacing)):
         for k in range(support.offsets[instance], support.offsets[instance + 1]):
             if support.edge[k] >= 0:
-                first, end = atoms_of(edges, np.int64(support.edge[k]), support.spacing[instance])
+                first, end = atoms_of(edges, int64(support.edge[k]), support.spacing[instance])
                 room += end - first
     atoms, instances, weights, errors = (
         np.zeros(room, np.int64),
@@ -58,7 +58,7 @@ def _claim_atoms(edges: EdgeMap, support: Support, sigma: float) -> tuple[Ints, 
     for instance in range(len(support.spacing)):
         for k in range(support.offsets[instance], support.offsets[instance + 1]):
             if support.edge[k] >= 0:
-                first, end = atoms_of(edges, np.int64(support.edge[k]), support.spacing[instance])
+                first, end = atoms_of(edges, int64(support.edge[k]), support.spacing[instance])
                 for atom in range(first, end):
                     atoms[count], instances[count] = atom, instance
                     weights[count] = support.spacing[instance] / (end - first)

@@ -1,8 +1,8 @@
 """The exhaustive search of Stage 2 over the reduced label sets (Li and Hornegger, section 2.2).
 
-It is branch and bound, from the greedy answer. A label is struck off when another label of its site saves at least as much however the rest
-is decided; what remains falls into components that are searched apart. NULL never saves more than a label, as
-both potentials are capped, so only sites that nothing claims stay NULL.
+It is branch and bound, from the greedy answer. A label is struck off when another label of its site saves at least as
+much however the rest is decided; what remains falls into components that are searched apart. NULL never saves more
+than a label, as both potentials are capped, so only sites that nothing claims stay NULL.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import bare_kernel, int64, kernel
 from distrec.recognition.conflicts import NULL, Conflicts
 
 BUDGET = 150_000  # nodes times labels, per component; past it the best labelling so far stands, unproven
@@ -54,10 +54,10 @@ def _simplify(conflicts: Conflicts, state: State) -> Ints:
     for group in range(len(groups)):
         groups[group] = group
         for label in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
-            _add(conflicts, state, label, np.int64(POSSIBLE), 1.0)
+            _add(conflicts, state, label, int64(POSSIBLE), 1.0)
             if state.standing[group] == 1:
-                _add(conflicts, state, label, np.int64(SURE), 1.0)
-    _strike_dominated(conflicts, state, groups, np.int64(1))
+                _add(conflicts, state, label, int64(SURE), 1.0)
+    _strike_dominated(conflicts, state, groups, int64(1))
     for naming in range(2):  # first join the instances that share an open group, then read off their roots
         for group in range(len(groups)):
             groups[group] = -1
@@ -113,7 +113,7 @@ def _branch_and_bound(
             for undone in groups:
                 for one in range(conflicts.offsets[undone], conflicts.offsets[undone + 1]):
                     if state.struck[one] == depth:
-                        _set_struck(conflicts, state, undone, one, np.int64(0))
+                        _set_struck(conflicts, state, undone, one, int64(0))
             depth -= 1
             if nodes > 1:  # else it was the greedy answer that was undone, which is no branch
                 _set_struck(conflicts, state, path[depth + 1, 0], path[depth + 1, 1], depth)
@@ -127,7 +127,7 @@ def _decide_greedily(conflicts: Conflicts, state: State, groups: Ints) -> int:
     labels = 0
     for group in groups:
         labels += state.standing[group]
-        _keep_only(conflicts, state, group, _best_label(conflicts, state, group, np.int64(POSSIBLE)), np.int64(2))
+        _keep_only(conflicts, state, group, _best_label(conflicts, state, group, int64(POSSIBLE)), int64(2))
     return labels
 
 
@@ -181,13 +181,13 @@ def _strike_dominated(conflicts: Conflicts, state: State, groups: Ints, depth: i
         for group in groups:
             if state.standing[group] == 1:
                 continue
-            keeper = _best_label(conflicts, state, group, np.int64(SURE))
-            surest = _saving(conflicts, state, keeper, np.int64(SURE))
+            keeper = _best_label(conflicts, state, group, int64(SURE))
+            surest = _saving(conflicts, state, keeper, int64(SURE))
             for label in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
                 if (
                     label != keeper
                     and not state.struck[label]
-                    and _saving(conflicts, state, label, np.int64(POSSIBLE)) <= surest
+                    and _saving(conflicts, state, label, int64(POSSIBLE)) <= surest
                 ):
                     _set_struck(conflicts, state, group, label, depth)
                     changed = True
@@ -209,11 +209,11 @@ def _set_struck(conflicts: Conflicts, state: State, group: int, label: int, dept
     if state.standing[group] == 1:
         for last in range(conflicts.offsets[group], conflicts.offsets[group + 1]):
             if not state.struck[last]:
-                _add(conflicts, state, last, np.int64(SURE), 1.0 if depth else -1.0)
+                _add(conflicts, state, last, int64(SURE), 1.0 if depth else -1.0)
     if not depth:
         state.struck[label] = 0
         state.standing[group] += 1
-    _add(conflicts, state, label, np.int64(POSSIBLE), -1.0 if depth else 1.0)
+    _add(conflicts, state, label, int64(POSSIBLE), -1.0 if depth else 1.0)
 
 
 @bare_kernel
