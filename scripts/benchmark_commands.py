@@ -79,7 +79,7 @@ def start_up(bench: Bench, options: argparse.Namespace) -> None:
         "run, one scene": min(bench.run(bench.first_scene(), bench.new_folder()) for _ in range(REPEATS)),
     }
     for name, cost in costs.items():
-        show(name, cost, f"{cost.wall_seconds / imports.wall_seconds:.2f} x the imports")
+        show(name, cost, f"{cost.cpu_seconds / imports.cpu_seconds:.2f} x the imports' CPU")
     if options.cold:
         empty_cache = "env", f"DISTREC_CACHE={bench.new_folder()}"
         show("first run on a machine", bench.run(bench.first_scene(), bench.new_folder(), None, *empty_cache))
@@ -96,7 +96,7 @@ def commands(bench: Bench, options: argparse.Namespace) -> None:
             readers[f"export {name}"] = ["export", out, "--format", name, "-o", bench.new_folder() / "export"]
         for name, arguments in readers.items():
             cost = cost_of(*DISTREC, *arguments)
-            show(f"  {name}", cost, f"{cost.wall_seconds / run.wall_seconds:.2f} x the run")
+            show(f"  {name}", cost, f"{cost.cpu_seconds / run.cpu_seconds:.2f} x the run's CPU")
     _other_commands(bench)
     _python_calls(bench)
 

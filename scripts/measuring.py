@@ -1,6 +1,7 @@
 """What the scripts that run distrec share: the cost of a command, and large collections that take no disk space."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -25,7 +26,10 @@ def cost_of(*command: object) -> Cost:
 
     A small process starts it, because Linux counts a parent's peak memory into its child's.
     """
-    done = subprocess.run([sys.executable, __file__, *map(str, command)], capture_output=True, text=True)
+    as_installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # pip leaves bytecode; without it imports take thrice
+    done = subprocess.run(
+        [sys.executable, __file__, *map(str, command)], env=as_installed, capture_output=True, text=True
+    )
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
     return Cost(*json.loads(done.stdout))

@@ -1,10 +1,9 @@
 """The loop that keeps a bounded window of scenes in flight until the backlog is empty."""
 
-import queue
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from distrec.core.errors import DistrecError
@@ -17,6 +16,7 @@ from distrec.store.progress import HEARTBEAT_SECONDS, Progress, write_heartbeat
 
 TICK_SECONDS = 0.25  # between reports of progress, and looks at the cluster
 RATE_TICKS = 480  # the rate is that of the last two minutes, which span several of the longest batches
+WAKING_SHARE = 1 / 8  # of the units in flight; to wake the driver for every scene costs a quarter of a millisecond
 LEAST_ISOLATED_SCENES = 16  # given to one child, if there are as many: it takes seconds to start
 
 
@@ -24,7 +24,8 @@ class Driver:
     def __init__(self, fan_out: FanOut, backlog: Backlog, on_progress: Callable[[Progress], None]) -> None:
         self._fan_out, self._backlog, self._on_progress = fan_out, backlog, on_progress
         self._in_flight: dict[Any, Sequence[Item]] = {}
-        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._finished: deque[Any] = deque()
+        self._enough_finished = threading.Event()
         self._tally = Tally()
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_TICKS)  # time, scenes by then
         self._next_tick = self._next_heartbeat = self._last_loss = 0.0
@@ -36,10 +37,10 @@ class Driver:
                 self._fill_window()
                 if time.monotonic() >= self._next_tick:
                     self._tick()
-                with suppress(queue.Empty):
-                    self._collect(self._finished.get(timeout=TICK_SECONDS))
-                    while True:
-                        self._collect(self._finished.get_nowait())
+                self._enough_finished.wait(TICK_SECONDS)
+                self._enough_finished.clear()
+                while self._finished:
+                    self._collect(self._finished.popleft())
         finally:
             self._in_flight.clear()  # which takes back a cluster's tasks
             self._fan_out.close()
@@ -58,7 +59,12 @@ class Driver:
                 items = self._backlog.take(size)
                 future = self._fan_out.submit(items)
             self._in_flight[future] = items
-            future.add_done_callback(self._finished.put)
+            future.add_done_callback(self._on_finished)
+
+    def _on_finished(self, future: Any) -> None:
+        self._finished.append(future)
+        if len(self._finished) >= WAKING_SHARE * len(self._in_flight):
+            self._enough_finished.set()
 
     def _collect(self, future: Any) -> None:
         items = self._in_flight.pop(future)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from distrec.pipeline.clusters import Cluster
 
 UNITS_PER_THREAD = 2  # in flight: one at work and one waiting, so that no thread waits for the driver
+SCENES_PER_THREAD = 128  # waiting for a thread of this process; only their names are in memory
 MOST_PAIR_SCENES = 128  # in flight as pairs: more than one scheduler can feed
 FIRST_BATCH_SCENES = 8  # until a scene's time is known
 MOST_BATCH_SCENES = 1024
@@ -85,7 +86,7 @@ class Threads(FanOut):
         )
 
     def window(self) -> int:
-        return UNITS_PER_THREAD * self._threads
+        return SCENES_PER_THREAD * self._threads
 
     def submit(self, items: Sequence[Item]) -> Any:
         return self._scenes.submit(self._do, *items)

@@ -23,6 +23,7 @@ from distrec.pipeline.work import Failure, Item, Job, Outcome
 if TYPE_CHECKING:
     from distributed import Client
 
+ALL_READY_TASKS = -1  # as a chunk size: one round of the local scheduler then runs all pairs of a scene
 SCENES_LEFT_SHOWING = 4  # the dashboard drops a bar whenever it knows no task of that name, which would make it flicker
 
 
@@ -53,7 +54,7 @@ class SerialScheduler:
         return screened, tasks.shortlist(screened)
 
     def compute(self, graph: list[Task]) -> Any:
-        return dask.local.get_sync({task.key: task for task in graph}, graph[-1].key)
+        return dask.local.get_sync({task.key: task for task in graph}, graph[-1].key, chunksize=ALL_READY_TASKS)
 
 
 class ThreadedScheduler(SerialScheduler):
