@@ -24,6 +24,9 @@ FOREIGN_EVIDENCE = -0.35  # of an edge whose colours show that it is not between
 MISSING_WEIGHT = 0.2  # of the evidence against an edge; small, as a third object may hide both outlines
 PRINT_EVIDENCE = 5.0  # of a patch of print that agrees fully; it is about as wide as that many samples
 STEP_SHARE = 0.25  # of the difference between two plain objects' colours, that an edge between them must show
+BURIED_EVIDENCE = 0.2  # for the other, of a sample with no edge and the other's colour; a thin part leaves little else
+BURIED_SHARE = 0.2  # of the difference between two plain objects' colours, within which a colour is the other's
+DISTINCT_SHARE = 0.05  # of their contrast by which they must differ for that
 LEAST_EVIDENCE = 1.25  # that must speak for the upper one: more than one sample's say
 LEAST_LEAD = 1.0  # by which it must beat the other
 ALIKE_SHARE = 0.03  # plain objects whose colours differ by less than this share of their contrast may be silhouettes
@@ -38,6 +41,14 @@ class _Patches(NamedTuple):
     first: Ints  # (N + 1,) int64
     centres: Floats  # (P, 2) float64 x, y
     evidence: Floats  # (P,) float64 that the shape shows there, if positive
+
+
+class _Pair(NamedTuple):
+    """What the colours of two objects let one expect where they overlap. Distances are in grey levels."""
+
+    alike: bool  # they may be silhouettes
+    least_step: float  # across an edge between them
+    same_colour: float  # a colour this near to one of theirs tells which it is; 0 if none does
 
 
 def find_order(outlines: Outlines, edges: Edges, colours: Colours, prints: Mapping[int, Print]) -> Ints:
@@ -62,7 +73,7 @@ def _judge_pairs(
     outlines: Outlines, edges: Edges, colours: Colours, patches: _Patches, by_left: Ints, above: Ints
 ) -> int:
     """Sweep from left to right over the pairs whose boxes meet; count the verdicts, and store those that fit."""
-    boxes, (usual, _, _, contrast), count = outlines.boxes, colours, 0
+    boxes, first_patch, (usual, tolerance, _, contrast), count = outlines.boxes, patches.first, colours, 0
     for i in range(len(by_left)):
         for j in range(i + 1, len(by_left)):
             a, b = by_left[i], by_left[j]
@@ -70,13 +81,15 @@ def _judge_pairs(
                 break
             if boxes[b, 1] >= boxes[a, 3] or boxes[a, 1] >= boxes[b, 3]:
                 continue
-            printed = patches.first[a] < patches.first[a + 1] or patches.first[b] < patches.first[b + 1]
-            difference = colour_distance(usual, a, usual, b)
-            alike = not printed and difference < ALIKE_SHARE * max(contrast[a], contrast[b])
-            least_step = 0.0 if printed else STEP_SHARE * difference
-            for_a, against_a = _evidence_on_top(outlines, edges, colours, patches, a, b, alike, least_step)
-            for_b, against_b = _evidence_on_top(outlines, edges, colours, patches, b, a, alike, least_step)
-            lead = for_a - against_a - (for_b - against_b)
+            printed = first_patch[a] < first_patch[a + 1] or first_patch[b] < first_patch[b + 1]
+            difference, to_ground = colour_distance(usual, a, usual, b), max(contrast[a], contrast[b])
+            distinct = min(tolerance[a], tolerance[b]) > 0 and difference > DISTINCT_SHARE * to_ground
+            alike = not printed and difference < ALIKE_SHARE * to_ground
+            pair = _Pair(alike, (not printed) * STEP_SHARE * difference, distinct * BURIED_SHARE * difference)
+            a_shows, a_lacks, a_buried = _read_overlap(outlines, edges, colours, patches, a, b, pair)
+            b_shows, b_lacks, b_buried = _read_overlap(outlines, edges, colours, patches, b, a, pair)
+            for_a, for_b = a_shows + b_buried, b_shows + a_buried
+            lead = (for_a - a_lacks) - (for_b - b_lacks)
             if abs(lead) > (ALIKE_LEAD if alike else LEAST_LEAD) and (for_a if lead > 0 else for_b) > LEAST_EVIDENCE:
                 if count < len(above):
                     above[count, 0], above[count, 1] = (a, b) if lead > 0 else (b, a)
@@ -85,42 +98,40 @@ def _judge_pairs(
 
 
 @bare_kernel
-def _evidence_on_top(
-    outlines: Outlines,
-    edges: Edges,
-    colours: Colours,
-    patches: _Patches,
-    shape: int,
-    other: int,
-    alike: bool,
-    least_step: float,
-) -> tuple[float, float]:
-    """What speaks for and against a shape's lying on another.
+def _read_overlap(
+    outlines: Outlines, edges: Edges, colours: Colours, patches: _Patches, shape: int, other: int, pair: _Pair
+) -> tuple[float, float, float]:
+    """The evidence that a shape shows inside another, that its edge is lacking there, and that it is buried.
 
-    Of its outline inside the other, only the best stretch speaks for it, as a third object may hide the rest.
+    Only the best stretch of its outline counts as showing, as a third object may hide the rest.
     """
     unit, first_ring, first_sample, samples = outlines[:4]
     (evidence, inner, outer), (usual, _, limit, _), (first_patch, centres, by_print) = edges, colours, patches
-    best = stretch = missing = 0.0
+    shows = stretch = lacks = buried = 0.0
     for k in range(first_sample[first_ring[shape]], first_sample[first_ring[shape + 1]]):
-        x, y = samples[k, 0], samples[k, 1]
+        x, y, say = samples[k, 0], samples[k, 1], evidence[k]
         dx, dy = CLEARANCE * unit[shape] * samples[k, 2], CLEARANCE * unit[shape] * samples[k, 3]
         clear = True
         for across, along in CLEAR_PLACES:
             clear = clear and contains(outlines, other, x + across * dx + along * dy, y + across * dy - along * dx)
-        if clear:
+        if not clear:
+            continue
+        if say > 0:
             foreign = colour_distance(inner, k, usual, shape) > limit[shape]
-            foreign |= colour_distance(inner, k, outer, k) < least_step
-            if alike:  # only a shadow can mark the edge; else the ground shows there, as the pose is a little off
+            foreign |= colour_distance(inner, k, outer, k) < pair.least_step
+            if pair.alike:  # only a shadow can mark the edge; else the ground shows there, as a pose is a little off
                 lit, beside = _brightness(usual, other), _brightness(outer, k)
                 foreign |= not DEEPEST_SHADOW * lit - PLAIN_LEVELS < beside < lit + PLAIN_LEVELS + PLAIN_SHARE * lit
-            say = FOREIGN_EVIDENCE if foreign and evidence[k] > 0 else evidence[k]
-            stretch = max(stretch + say - alike * ALIKE_HANDICAP, 0.0)
-            best, missing = max(best, stretch), missing + max(-evidence[k], 0.0)
+            say = FOREIGN_EVIDENCE if foreign else say
+        elif not pair.alike:
+            lacks -= MISSING_WEIGHT * say
+            buried += BURIED_EVIDENCE * (colour_distance(inner, k, usual, other) < pair.same_colour)
+        stretch = max(stretch + say - pair.alike * ALIKE_HANDICAP, 0.0)
+        shows = max(shows, stretch)
     for k in range(first_patch[shape], first_patch[shape + 1]):
         if by_print[k] > 0 and contains(outlines, other, centres[k, 0], centres[k, 1]):
-            best += by_print[k]
-    return best, 0.0 if alike else MISSING_WEIGHT * missing
+            shows += by_print[k]
+    return shows, lacks, buried
 
 
 @inline_kernel

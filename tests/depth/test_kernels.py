@@ -65,7 +65,9 @@ def test_the_evidence_for_edges_equals_its_formula():
 
     best = np.max([step(offset) for offset in range(-depth_edges.SLACK, depth_edges.SLACK + 1)], axis=0)
     weights = [1 - depth_edges.OUTER_WEIGHT, depth_edges.OUTER_WEIGHT]
-    chance = np.dot(weights, [step(-depth_edges.ASIDE), step(depth_edges.ASIDE)]) + depth_edges.NOISE_LEVELS
+    outside = step(depth_edges.ASIDE)
+    within = np.minimum(step(-depth_edges.ASIDE), depth_edges.MOST_INSIDE * (outside + depth_edges.NOISE_LEVELS))
+    chance = np.dot(weights, [within, outside]) + depth_edges.NOISE_LEVELS
     expected = (np.log(best / chance + 1e-9) - depth_edges.CHANCE_SALIENCE).clip(
         -depth_edges.MOST_AGAINST, depth_edges.MOST_FOR
     )

@@ -30,6 +30,12 @@ def test_a_pose_that_is_a_little_off_gives_the_same_order_at_any_size(zoom):
     assert order(paint((PLATE, RED), (COIN, GREEN), zoom=zoom), nudged) == {(1, 0)}
 
 
+def test_a_part_too_thin_to_hold_the_others_edge_is_ordered_either_way():
+    wire = box(100, 117, 300, 123)
+    assert order(paint((wire, GREEN), (PLATE, RED)), [PLATE, wire]) == {(0, 1)}
+    assert order(paint((PLATE, RED), (wire, GREEN)), [PLATE, wire]) == {(1, 0)}
+
+
 def test_neighbours_that_only_touch_have_no_order():
     beside = box(190, 70, 280, 170)
     assert order(paint((PLATE, RED), (beside, GREEN)), [PLATE, beside]) == set()

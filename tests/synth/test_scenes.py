@@ -52,7 +52,7 @@ def test_print_lands_where_the_pose_puts_it(scale):
 
 
 def test_what_shows_of_an_instance_is_its_whole_less_all_that_lies_higher(pieces):
-    _, truth = render(pieces, np.random.default_rng(0), "heap")
+    _, truth = render(pieces, np.random.default_rng(0), replace(STYLES["heap"], objects=(30, 30)))
     wholes = [coverage(instance.shape.rings, 640, 480) > 0.5 for instance in truth]
     for index, instance in enumerate(truth):
         shown = wholes[index] & ~np.any([np.zeros_like(wholes[0]), *wholes[index + 1 :]], axis=0)
