@@ -7,7 +7,7 @@ import numpy as np
 from distrec.core.arrays import Floats
 from distrec.core.kernels import kernel
 
-BLOCK_PX = 18  # points compete only within a block, so that faint print beside strong print keeps its share
+BLOCK_PX = 16  # points compete only within a block, so that faint print beside strong print keeps its share
 EDGE_PENALTY = 0.06  # times the squared trace, as in Harris' measure: a strong edge must not outshine a faint blob
 FAINTEST_BLOB = 0.01  # Hessian determinant in (grey levels / px^2)^2; below it lies the noise of 8-bit pictures
 WINDOW_PX = 16  # side of the square whose gradients give a point its direction

@@ -26,7 +26,6 @@ PRIOR = -12.0  # an instance
 
 SWEEPS = 3
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
-INTERLOCKED = 0.7  # or if this share of each one's support lies within the other's outline
 NEAREST_SOLIDS = 0.4  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
 EXACT_VIEW = 0.7  # unless the print of both agrees this well, as it does only from the model's own viewpoint
 SCORING_ROUNDS = 3  # each lets the instances believed so far excuse what they hide, so each reaches a layer deeper
@@ -40,7 +39,6 @@ class Belief:
     hypothesis: Hypothesis
     log_odds: float  # that it is real
     coverage: float  # share of its print inside the frame that was found
-    contradiction: float  # share that disagrees, of the print that neither the frame nor another instance hides
 
     @property
     def pose(self) -> Floats:
@@ -63,25 +61,23 @@ def infer(
     """Return one belief for each object, surest first. With no `sweeps` this is the feed-forward answer."""
     if not hypotheses:
         return []
-    survivors, signs = contest(scene, hypotheses, np.asarray(model_of_entry), sweeps)
+    survivors, signs = contest(hypotheses, np.asarray(model_of_entry), sweeps)
     log_odds = log_odds_of(signs)
     return [
-        Belief(hypotheses[survivors[n]], float(log_odds[n]), float(signs.coverage[n]), float(signs.against[n]))
+        Belief(hypotheses[survivors[n]], float(log_odds[n]), float(signs.coverage[n]))
         for n in np.argsort(-log_odds, kind="stable")
         if log_odds[n] >= LEAST_LOG_ODDS
     ]
 
 
-def contest(
-    scene: PrintScene, hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int = SWEEPS
-) -> tuple[Ints, Signs]:
+def contest(hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int = SWEEPS) -> tuple[Ints, Signs]:
     """Find the most probable state. Returns the hypotheses that exist in it, and what speaks for each."""
     owner, cell, other = overlaps = overlaps_of(hypotheses)
     cells = np.concatenate([hypothesis.cells for hypothesis in hypotheses])
     weight = cells[:, list(CELL_WEIGHTS)] @ list(CELL_WEIGHTS.values())
     models = model_of_entry[[hypothesis.entry for hypothesis in hypotheses]]
     solid = np.bincount(model_of_entry)[models] > 1
-    rivals = _same_print(overlaps, cells)
+    rivals = _same_print(overlaps, cells, models)
     if solid.any():
         rivals = np.concatenate([rivals, _same_solid(hypotheses, models, owner, cells)])
     network = _network(hypotheses, overlaps, weight, rivals)
@@ -118,16 +114,16 @@ def _margin(network: Network, exists: Bools, models: Ints, hypothesis: int) -> f
     return odds[0] - max(odds[1:])
 
 
-def _same_print(overlaps: Overlaps, cells: Floats) -> Ints:
-    """(P, 2) the hypotheses that explain the same print, or each of which would have to lie on top of the other."""
+def _same_print(overlaps: Overlaps, cells: Floats, models: Ints) -> Ints:
+    """(P, 2) the hypotheses that explain the same print, or two of one model that would each lie on the other."""
     owner, cell, other = overlaps
     keys, pair = np.unique(owner[cell] * len(owner) + owner[other], return_inverse=True)
     first, second = np.divmod(keys, len(owner))
     support = cells[cell, SUPPORT]
     whole = np.bincount(owner, cells[:, SUPPORT])[first]
     shared = np.bincount(pair, np.minimum(support, cells[cell, PRINTED] * quality_of(cells)[other]))
-    on_top = np.bincount(pair, support * cells[other, AREA]) > INTERLOCKED * whole
-    interlocked = on_top & np.isin(second * len(owner) + first, keys[on_top])
+    on_top = np.bincount(pair, support * cells[other, AREA]) > SHARED_SUPPORT * whole
+    interlocked = on_top & (models[first] == models[second]) & np.isin(second * len(owner) + first, keys[on_top])
     return np.column_stack([first, second])[interlocked | (shared > SHARED_SUPPORT * whole)]
 
 
