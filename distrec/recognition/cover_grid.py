@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats, Ints, Pixels
-from distrec.core.kernels import kernel
+from distrec.core.kernels import int64, kernel
 from distrec.recognition.depth_edges import colour_distance
 from distrec.recognition.depth_outlines import Outlines, contains
 
@@ -114,7 +114,7 @@ def _flood(labels: Ints, columns: int, paint: Floats, heads: Ints, waiting: Ints
         labels[at] = label
         for beside in (at - 1, at + 1, at - columns, at + columns):
             if labels[beside] == UNDECIDED:
-                step = min(1 + int(colour_distance(paint, np.int64(at), paint, beside)), LEVELS - 1)
+                step = min(1 + int(colour_distance(paint, int64(at), paint, beside)), LEVELS - 1)
                 waiting[count, 0], waiting[count, 1], waiting[count, 2] = beside, label, heads[step]
                 heads[step] = count
                 count += 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints, Pixels
-from distrec.core.kernels import inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.recognition.depth_outlines import Outlines
 
 REACH = 8  # units to either side of the outline over which colours are read
@@ -40,7 +40,7 @@ def read_edges(pixels: Pixels, outlines: Outlines) -> Edges:
 
 
 @inline_kernel
-def colour_distance(first: Floats, i: int | np.int64, second: Floats, j: int) -> float:
+def colour_distance(first: Floats, i: int, second: Floats, j: int) -> float:
     """Root mean square difference, in grey levels, between a row of one (K, 3) array and a row of another."""
     red, green, blue = first[i, 0] - second[j, 0], first[i, 1] - second[j, 1], first[i, 2] - second[j, 2]
     return math.sqrt((red * red + green * green + blue * blue) / 3)
@@ -80,11 +80,8 @@ def _weigh_steps(
                 step = 0.0
                 for offset in range(REACH - SLACK, REACH + SLACK + 1):
                     step = max(step, _step(profiles, mean, offset))
-                inside, outside = (
-                    _step(profiles, mean, np.int64(REACH - ASIDE)),
-                    _step(profiles, mean, np.int64(REACH + ASIDE)),
-                )
-                inside = min(inside, MOST_INSIDE * (outside + NOISE_LEVELS))
+                outside = _step(profiles, mean, int64(REACH + ASIDE))
+                inside = min(_step(profiles, mean, int64(REACH - ASIDE)), MOST_INSIDE * (outside + NOISE_LEVELS))
                 salience = math.log(step / (inside + OUTER_WEIGHT * (outside - inside) + NOISE_LEVELS))
                 if 0 <= samples[first + k, 0] < width and 0 <= samples[first + k, 1] < height:
                     evidence[first + k] = min(max(salience - CHANCE_SALIENCE, -MOST_AGAINST), MOST_FOR)
@@ -95,7 +92,7 @@ def _weigh_steps(
 
 
 @inline_kernel
-def _step(profiles: Floats, row: int, at: int | np.int64) -> float:
+def _step(profiles: Floats, row: int, at: int) -> float:
     """Grey levels between the two colours before a place in a profile and the two after it."""
     squares = 0.0
     for i in range(3 * at, 3 * at + 3):
