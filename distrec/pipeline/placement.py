@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from dask.system import CPU_COUNT
 
 from distrec.core.errors import DistrecError
+from distrec.pipeline.backlog import Backlog
 from distrec.pipeline.cluster_files import ClusterFile, read_cluster_file
 from distrec.pipeline.fan_outs import Batches, FanOut, Pairs, Threads
 from distrec.pipeline.libraries import publish_library
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 FanOutName = Literal["auto", "pairs", "batches"]
 
 MOST_PAIR_THREADS = 16  # about what one scheduler can feed with pairs
+MOST_SHARING_THREADS = 4  # a third of a small scene's time is Python, of which a process runs one thread at a time
+MANY_SCENES = 5000  # enough to repay the start of worker processes
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,14 @@ class Placement:
 
 
 @contextmanager
-def placed(job: Job, placement: Placement, has_suspects: bool) -> Iterator[FanOut]:
+def placed(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOut]:
     """Start whatever the placement needs, and stop it at the end of the block."""
     on_cluster = any((placement.cluster, placement.scheduler, placement.client, placement.dashboard))
-    if on_cluster or has_suspects:
+    if on_cluster or backlog.suspects:
         job = replace(job, library=publish_library(job.library, open_folder(job.run_url)))
     if not on_cluster:
+        if placement.local_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
+            log.info("On small scenes, this many cores do more as processes: --cluster local --fan-out batches")
         yield Threads(job, placement.local_threads, share_pairs=placement.fan_out != "batches")
         return
 

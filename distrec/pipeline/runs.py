@@ -71,7 +71,7 @@ def execute(
             backlog, tally = Backlog(folder, state, request.scenes, keys), Tally()
             write_heartbeat(folder, Progress(state.scene_count, backlog.already_done, 0, running=True))
             if backlog:
-                with placed(Job(folder.url, state, library), placement, bool(backlog.suspects)) as fan_out:
+                with placed(Job(folder.url, state, library), placement, backlog) as fan_out:
                     tally = Driver(fan_out, backlog, on_progress).drive()
             run = FinishedRun(folder, state)
             instances = write_tables(run)

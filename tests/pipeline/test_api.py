@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,14 @@ def test_a_library_is_indexed_once_even_if_its_files_are_copied(sample, undistur
     monkeypatch.setattr(libraries.Matcher, "build", lambda *_: pytest.fail("indexed again"))
     sample.run()
     assert contents(sample.out) == undisturbed
+
+
+def test_a_worker_loads_the_library_once_for_all_its_threads(library, monkeypatch):
+    indexed = libraries.prepare_library(library.fingerprint, lambda: library.models, Search(SCALE))
+    monkeypatch.setattr(libraries, "_loaded", {})
+    with ThreadPoolExecutor(4) as threads:
+        matchers = list(threads.map(libraries.matcher_of, [indexed] * 8))
+    assert all(matcher is matchers[0] for matcher in matchers)
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,15 @@ from distrec.store.folders import open_folder
 THREADS, SCENE_SECONDS = 64, 0.5
 
 
-def test_when_all_jobs_end_at_once_their_scenes_are_shared_out_again(tmp_path):
+def test_the_window_is_bounded_and_the_scenes_of_lost_jobs_are_shared_out_again(tmp_path):
     scenes = [SceneRef(f"{number:05}", f"/{number}", None, "") for number in range(20_000)]
     state = SimpleNamespace(results="results", features="features", scene_count=len(scenes))
-    units, done, window = [], [], UNITS_PER_THREAD * THREADS
+    units, done, collected, window = [], [], [], UNITS_PER_THREAD * THREADS
 
     def start(graph, key, sync):
         items, future = graph[key].args[1], Future()
+        future.result = lambda: collected.append(key) or Future.result(future)
+        assert len(units) - len(collected) < window
         units.append((key[0], len(items)))
         if window < len(units) <= 2 * window:
             future.set_exception(KilledWorker(key, None, 0))

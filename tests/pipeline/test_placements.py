@@ -84,6 +84,14 @@ def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, ca
     assert "in batches" in caplog.text
 
 
+def test_many_threads_on_many_scenes_are_told_of_processes(sample, monkeypatch, caplog):
+    monkeypatch.setattr(placement, "MANY_SCENES", 3)
+    sample.run(workers=8, limit=2)
+    assert "--cluster local" not in caplog.text
+    sample.run(workers=8)
+    assert "--cluster local" in caplog.text
+
+
 def test_a_scheduler_by_address(sample, undisturbed, client):
     sample.run(scheduler=client.scheduler.address, workers=None)
     assert contents(sample.out) == undisturbed

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 
 import distrec
 from distrec.recognition import features
+from distrec.store import layout
 from distrec.synth.shapes import pictures
 from tests.pipeline.conftest import SCENES, contents
 
@@ -153,6 +155,14 @@ def test_other_lost_files_are_made_again_without_any_matching(sample, undisturbe
     sample.run()
     next(sample.out.glob(lost)).unlink()
     assert sample.run().summary.reused == SCENES
+    assert contents(sample.out) == undisturbed
+
+
+def test_where_there_are_no_locks_a_second_driver_is_harmless(sample, undisturbed, monkeypatch):
+    monkeypatch.setattr(layout, "locked", lambda *_, **__: nullcontext())
+    second = []
+    first = sample.run(on_progress=lambda _: second or second.append(sample.run()))
+    assert first.summary.done == second[0].summary.done == SCENES
     assert contents(sample.out) == undisturbed
 
 
