@@ -37,7 +37,7 @@ SCALES = ((0.2, 0.4), (0.3, 0.6), (0.3, 0.6), (0.5, 1.1))
 RIGHT_IOU = 0.5
 RELATED_IOU = 0.2  # with a card of the same make: from here on, print agrees for a reason
 CLOSE_MARGIN = 30.0  # nats; a survivor with less is an example for the third test, one with more for the second
-RIDGE = 1.0  # on the squared weights of standardised inputs; drawn print is cleaner than photographed print
+RIDGE = 0.3  # on the squared weights of standardised inputs; drawn print is cleaner than photographed print
 
 
 def emblem(rng: Generator, width: int, height: int) -> Pixels:

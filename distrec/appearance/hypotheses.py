@@ -28,7 +28,7 @@ class Hypothesis:
     centre: Floats  # (2,) x, y of the centroid in the scene
     size: float  # scene pixels per face unit
     fit_error: float  # root mean square distance of the agreeing print from a flat object's, in scene pixels
-    cells: Floats  # (C, 7) a table of evidence
+    cells: Floats  # (C, EVIDENCE_SIZE) a table of evidence
     place: Ints  # (C, 2) int32 column and row of each cell in its grid
     from_grid: Floats  # (3, 3) that grid, in which a cell is a unit square, to the scene
     features: Ints  # (K,) int64 numbers of the scene's points that voted for it

@@ -15,7 +15,7 @@ from distrec.core.arrays import Features, Floats, Ints, Pixels
 
 # A pose's promise is the weight of its votes plus the cells' worth of its print that agrees. Each glance has a
 # template, a number of steps and the promise that it must leave.
-GLANCES = ((0, 1, 1.2), (0, 1, 2.0), (1, 2, 4.0))
+GLANCES = ((0, 1, 1.0), (0, 1, 1.5), (1, 2, 3.0))
 TRUST = 0.4  # the coarsest template moves a pose only if its agreement is this share of the votes' weight
 GROUPS_AT_ONCE = 2048  # bounds memory
 

@@ -74,11 +74,12 @@ def contest(hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int 
     """Find the most probable state. Returns the hypotheses that exist in it, and what speaks for each."""
     owner, cell, other = overlaps = overlaps_of(hypotheses)
     cells = np.concatenate([hypothesis.cells for hypothesis in hypotheses])
-    weight = cells[:, list(CELL_WEIGHTS)] @ list(CELL_WEIGHTS.values())
     models = model_of_entry[[hypothesis.entry for hypothesis in hypotheses]]
-    solid = np.bincount(model_of_entry)[models] > 1
+    views = np.bincount(model_of_entry)[models]
+    cells[views[owner] > 1, OFF_COLOUR] = 0  # between a solid's views, its patches of colour shift
+    weight = cells[:, list(CELL_WEIGHTS)] @ list(CELL_WEIGHTS.values())
     rivals = _same_print(overlaps, cells, models)
-    if solid.any():
+    if views.max() > 1:
         rivals = np.concatenate([rivals, _same_solid(hypotheses, models, owner, cells)])
     network = _network(hypotheses, overlaps, weight, rivals)
     seed = zlib.crc32(cells[:: 1 + len(cells) // 64].tobytes())  # the same scene always gets the same answer
@@ -87,7 +88,7 @@ def contest(hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int 
     survivors = exists.nonzero()[0]
     chosen = [hypotheses[n] for n in survivors]
     margins = np.array([_margin(network, exists, models, n) for n in survivors.tolist()])
-    measure = signs_of(chosen, margins, solid[survivors])
+    measure = signs_of(chosen, margins, views[survivors])
     # A cell shows another instance if that fits it better, or if it does not fit at all.
     lost = exists[owner[cell]] & (weight[cell] < np.maximum(weight[other], 0))
     cell, hider = cell[lost], owner[other[lost]]

@@ -10,10 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.appearance import Hypothesis
-from distrec.appearance.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
+from distrec.appearance.evidence import (
+    AGAINST,
+    AREA,
+    EDGES,
+    EVIDENCE_SIZE,
+    EXPECTED,
+    OFF_COLOUR,
+    PRINTED,
+    SEEN,
+    SUPPORT,
+    quality_of,
+)
 from distrec.appearance.faces import CONTOUR_POINTS
-from distrec.core.arrays import Bools, Floats, offsets_of
+from distrec.core.arrays import Bools, Floats, Ints, offsets_of
 
+PLAIN_COLOUR = 0.04  # a spread of brightness or chroma over an object that uneven light alone gives
 USUAL_MARGIN = 30.0  # nats; about what a few cells of differing print give
 SURE_MARGIN = 300.0  # nats; stands for that of a hypothesis without rivals
 
@@ -27,49 +39,52 @@ class Signs(NamedTuple):
     against: Floats  # that disagrees
     off_colour: Floats  # share of the area in another colour
     sharpness: Floats  # how well the agreeing cells agree, 0 to 1
-    tinted: Floats  # share of the support that needs coloured light
     votes: Floats  # summed weight of its features, less the share of the support that is hidden
     edges: Floats  # share of its contour that lies on edges
     bare_edges: Floats  # and beside print that disagrees: an object on top would hide both, a look-alike shows the edge
+    shades: Floats  # correlation of the cells' brightness with the model's; a chance match of detail has little
+    hues: Floats  # likewise of their chroma
     margin: Floats  # nats by which it beats the best reading as another model
-    solid: Bools  # its model has several views
+    views: Ints  # of its model
 
 
 def tests_of(signs: Signs) -> tuple[Floats, Floats, Floats]:
     """The (N, K) inputs of the three tests."""
     ones = np.ones(len(signs.support))
     strength = np.log(signs.support + 0.1)
-    chance = ones, strength, np.log1p(signs.votes), signs.edges, signs.sharpness, signs.tinted
-    look_alike = ones, signs.agreeing, signs.against, signs.off_colour, signs.bare_edges
+    chance = ones, strength, np.log1p(signs.votes), signs.edges, signs.sharpness, signs.shades, signs.hues
+    flat = signs.views == 1  # between a solid's views its colours and outline shift, which makes it no look-alike
+    extent = np.log(signs.coverage + 0.01)
+    look_alike = ones, extent, signs.agreeing, signs.against, signs.off_colour * flat, signs.bare_edges * flat
     other_model = ones, np.minimum(signs.margin, SURE_MARGIN) / USUAL_MARGIN
     return np.array(chance).T, np.array(look_alike).T, np.array(other_model).T
 
 
 # For each test, the weights of its inputs.
-WEIGHTS = ((-9.2, 1.0, 4.0, 6.3, 6.4, 0.3), (2.0, 10.2, -5.7, -2.5, -4.7), (1.2, 2.8))
+WEIGHTS = ((-12.0, 1.0, 4.2, 9.2, 6.2, 2.2, 7.9), (2.9, 0.6, 9.2, -4.8, -2.2, -5.1), (1.0, 2.6))
 
 
 def log_odds_of(signs: Signs, weights: Sequence[Sequence[float]] = WEIGHTS) -> Floats:
     """That each hypothesis passes all three tests."""
-    chance, look_alike, other_model = (
-        np.logaddexp(0, -inputs @ some) for inputs, some in zip(tests_of(signs), weights, strict=True)
-    )
-    # Between its views a solid differs from each as much as a look-alike would, so it is spared that test.
-    return -np.log(np.expm1(chance + look_alike * ~signs.solid + other_model))
+    odds = np.array([inputs @ some for inputs, some in zip(tests_of(signs), weights, strict=True)])
+    odds[0] -= np.log((signs.views + 1) / 2)  # a further view is half another try for chance: it is like its neighbours
+    return -np.log(np.expm1(np.logaddexp(0, -odds).sum(axis=0)))
 
 
-def signs_of(hypotheses: Sequence[Hypothesis], margins: Floats, solid: Bools) -> Callable[[Bools], Signs]:
+def signs_of(hypotheses: Sequence[Hypothesis], margins: Floats, views: Ints) -> Callable[[Bools], Signs]:
     """Return the function that measures hypotheses, given which of their cells, end to end, are not hidden."""
-    cells = np.concatenate([np.zeros((0, EDGES + 1)), *(hypothesis.cells for hypothesis in hypotheses)])
+    cells = np.concatenate([np.zeros((0, EVIDENCE_SIZE)), *(hypothesis.cells for hypothesis in hypotheses)])
     starts = offsets_of([len(hypothesis.place) for hypothesis in hypotheses])
     bare = cells[:, EDGES] * np.maximum(cells[:, AGAINST] / (cells[:, PRINTED] + 1e-9), cells[:, OFF_COLOUR])
-    table = np.vstack([cells.T, bare, cells[:, SUPPORT] * quality_of(cells)])
+    table = np.vstack([cells.T[:EXPECTED], bare, cells[:, SUPPORT] * quality_of(cells)])
     whole_print, whole_support = np.add.reduceat(table[[PRINTED, SUPPORT]], starts[:-1], axis=1) + 1e-9
+    expected, seen = cells.T[EXPECTED:SEEN], cells.T[SEEN:]
+    moments = np.array([np.ones_like(seen), expected, seen, expected**2, seen**2, expected * seen]) * cells[:, AREA]
     votes = np.array([hypothesis.feature_weights.sum() for hypothesis in hypotheses])
 
     def measure(shows: Bools) -> Signs:
         sums = np.add.reduceat(table * shows, starts[:-1], axis=1)
-        support, (bare_edges, sharp_support) = sums[SUPPORT], sums[EDGES + 1 :]
+        support, (bare_edges, sharp_support) = sums[SUPPORT], sums[EXPECTED:]
         return Signs(
             support,
             support / whole_print,
@@ -77,12 +92,20 @@ def signs_of(hypotheses: Sequence[Hypothesis], margins: Floats, solid: Bools) ->
             sums[AGAINST] / (sums[PRINTED] + 1e-9),
             sums[OFF_COLOUR] / (sums[AREA] + 1e-9),
             sharp_support / (support + 1e-9),
-            sums[TINTED] / (support + 1e-9),
             votes * support / whole_support,
             sums[EDGES] / CONTOUR_POINTS,
             bare_edges / CONTOUR_POINTS,
+            *_layout(np.add.reduceat(moments * shows, starts[:-1], axis=2)),
             margins,
-            solid,
+            views,
         )
 
     return measure
+
+
+def _layout(moments: Floats) -> Floats:
+    """The (2, N) correlations of brightness and of chroma, from (6, 3, N) sums of moments of the three colour axes."""
+    _, expected, seen, expected_squared, seen_squared, product = moments / (moments[0] + 1e-9)
+    spreads = np.array([expected_squared - expected**2, seen_squared - seen**2, product - expected * seen])
+    of_model, of_scene, shared = np.add.reduceat(spreads, [0, 1], axis=1)
+    return shared / np.sqrt((of_model + PLAIN_COLOUR**2) * (of_scene + PLAIN_COLOUR**2))
