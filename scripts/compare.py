@@ -7,6 +7,7 @@ the threshold that suits it best, and is timed without decoding. Both are scored
 
 import argparse
 import json
+import math
 import os
 import shlex
 import shutil
@@ -29,7 +30,8 @@ from distrec.results.detections import Detections
 from distrec.store.reader import Run, open_run
 
 DISTREC = (sys.executable, "-m", "distrec")
-TIMED_SCENES = 180  # at least; start-up varies by tenths of a second, which these must outweigh
+TIMED_SCENES = (24, 180)  # extra scenes, at least; the larger number is used only if the smaller is too quick
+TIMED_SECONDS = 4.0  # that is, under this much CPU; start-up varies by tenths of a second
 ROW = "{:18}{:>7}{:>9}{:>9}{:>10}   {:9}{:>9}{:>10}{:>10}"
 HEADINGS = ("set", "scenes", "objects", "F1", "CPU ms", "peer", "best F1", "CPU ms", "speed-up")
 
@@ -112,17 +114,21 @@ def call(*command: object) -> tuple[float, str]:
 
 def ms_per_scene(command: tuple[object, ...], run: Run, scratch: Path) -> float:
     """Time a run of the scenes, and one of several more copies of them; the difference is free of start-up."""
-    scenes, extra = [Path(entry.ref.url) for entry in run.entries()], -(-TIMED_SCENES // len(run))
-    seconds = []
-    for copies in (1, 1 + extra):
-        folder = scratch / "timed"
+    scenes, folder = [Path(entry.ref.url) for entry in run.entries()], scratch / "timed"
+
+    def seconds(copies: int) -> float:
+        shutil.rmtree(folder, ignore_errors=True)
         (folder / "scenes").mkdir(parents=True)
         for number, scene in enumerate(scenes * copies):
             # Trailing bytes make the copies differ, so that none is answered from another's results.
             (folder / "scenes" / f"{number}{scene.suffix}").write_bytes(scene.read_bytes() + bytes(number))
-        seconds.append(call(*command, folder / "scenes", "-o", folder / "run")[0])
-        shutil.rmtree(folder)
-    return 1000 * (seconds[1] - seconds[0]) / (extra * len(scenes))
+        return call(*command, folder / "scenes", "-o", folder / "run")[0]
+
+    once = seconds(1)
+    for extra in sorted({math.ceil(wanted / len(scenes)) for wanted in TIMED_SCENES}):
+        if (added := seconds(1 + extra) - once) >= TIMED_SECONDS:
+            break
+    return 1000 * added / (extra * len(scenes))
 
 
 def write_job(folder: Path, run: Run, truth: Truth, path: Path) -> Path:
