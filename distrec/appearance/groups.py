@@ -14,6 +14,7 @@ SPAN_TOLERANCE = 0.26  # and the line between their points is as they predict, t
 POINT_TOLERANCE_PX = 2.0  # plus the error of the points, in pixels of their level
 BIN_UNITS = 1.2  # partners are sought in the nearest bins of centre, which are this many face units wide,
 SECTORS = 6  # and of direction, and in the nearest octaves of size
+NEAR_BUCKETS = 1 << 16  # of the hash table, over which one row of bins is scattered
 LEAST_SEED = 0.2  # weight of a vote that looks for partners; weaker ones, mostly false, can only be found
 ENOUGH_SUPPORT = 6.0  # the count of a vote's partners stops here, as it only orders the seeds
 LEAST_SUPPORT = 0.75  # summed weight of a group that is worth a glance
@@ -24,10 +25,11 @@ def group_votes(votes: Floats) -> tuple[Ints, Ints]:
     """Gather votes around seeds, best supported first. Returns the members, seed first, and where each group starts."""
     heads = np.full(1 << (4 * len(votes)).bit_length(), -1, np.int32)
     links, places = np.empty(len(votes), np.int32), np.empty((len(votes), 4))
-    _file_votes(votes, places, heads, links)
+    stride = int(len(heads) * BIN_UNITS / votes[:, SCENE_Y].max(initial=1))
+    _file_votes(votes, places, heads, stride, links)
     members, support, free = np.empty(len(votes), np.int64), np.zeros(len(votes)), np.ones(len(votes), np.bool_)
     counts = np.zeros(len(votes), np.int64)
-    tables = votes, places, heads, links, free, members, support, counts
+    tables = votes, places, heads, stride, links, free, members, support, counts
     _gather(*tables, (votes[:, WEIGHT] >= LEAST_SEED).nonzero()[0], False)
     seeds = (support >= LEAST_SUPPORT).nonzero()[0]
     _gather(*tables, seeds[np.argsort(-support[seeds], kind="stable")], True)
@@ -51,14 +53,15 @@ def fit_groups(votes: Floats, starts: Ints) -> Floats:
 
 
 @inline_kernel
-def _bucket(face: float, octave: int, sector: int, column: float, row: float, buckets: int) -> int:
-    """A spatial hash; `buckets` is a power of two."""
+def _bucket(face: float, octave: int, sector: int, column: float, row: float, stride: int) -> int:
+    """A spatial hash that moves on by `stride` with each row of bins at octave 0, so that neighbours stay in cache."""
     kind = (int(face) * SECTORS + sector % SECTORS) * 2654435761 + octave * 83492791
-    return (kind + math.floor(column) * 73856093 + math.floor(row) * 19349663) & (buckets - 1)
+    scattered = kind + math.floor(column) * 73856093 + math.floor(row) * 19349663
+    return (math.floor(row) << octave) * stride + scattered % NEAR_BUCKETS
 
 
 @kernel
-def _file_votes(votes: Floats, places: Floats, heads: Ints, links: Ints) -> None:
+def _file_votes(votes: Floats, places: Floats, heads: Ints, stride: int, links: Ints) -> None:
     """Chain the votes by face and pose, so that finding partners takes constant time.
 
     `places` receives the centre x, y in bins of octave 0, the octave and the sector, all unrounded.
@@ -70,7 +73,8 @@ def _file_votes(votes: Floats, places: Floats, heads: Ints, links: Ints) -> None
         place[2] = 0.5 * np.log2(vote[TURN_X] * vote[TURN_X] + vote[TURN_Y] * vote[TURN_Y])
         place[3] = (np.arctan2(vote[TURN_Y], vote[TURN_X]) / (2 * np.pi) + 1) * SECTORS
         size = 1 << int(place[2])
-        bucket = _bucket(vote[FACE], int(place[2]), int(place[3]), place[0] / size, place[1] / size, len(heads))
+        bucket = _bucket(vote[FACE], int(place[2]), int(place[3]), place[0] / size, place[1] / size, stride)
+        bucket &= len(heads) - 1
         links[n], heads[bucket] = heads[bucket], n
 
 
@@ -79,6 +83,7 @@ def _gather(
     votes: Floats,
     places: Floats,
     heads: Ints,
+    stride: int,
     links: Ints,
     free: Bools,
     members: Ints,
@@ -99,7 +104,7 @@ def _gather(
             octave, sector = int(places[seed, 2] - 0.5) + (near & 1), int(places[seed, 3] - 0.5) + (near >> 1 & 1)
             column = places[seed, 0] / (1 << octave) - 0.5 + (near >> 2 & 1)
             row = places[seed, 1] / (1 << octave) - 0.5 + (near >> 3)
-            other = heads[_bucket(votes[seed, FACE], octave, sector, column, row, len(heads))]
+            other = heads[_bucket(votes[seed, FACE], octave, sector, column, row, stride) & (len(heads) - 1)]
             while other >= 0 and (claim or total < ENOUGH_SUPPORT):
                 if free[other] and _agree(votes[seed], votes[other]):
                     members[end], free[other] = other, False

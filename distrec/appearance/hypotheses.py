@@ -42,7 +42,7 @@ def match(index: AppearanceIndex, scene: PrintScene, entry: int, votes: Votes) -
     flats, misfits = flat_warps(warps, comparison)
     contours, outlines, hopeful = index.faces.contour[faces], flats.copy(), comparison.agreement >= LEAST_AGREEMENT
     edges = contour_edges(scene.pyramid, contours, warps, comparison.size_px)
-    for n in may_be_round(comparison, misfits, edges).nonzero()[0]:
+    for n in may_be_round(comparison, misfits, edges).nonzero()[0].tolist():
         pairs = comparison.pairs[comparison.starts[n] : comparison.starts[n + 1]]
         outlines[n], edges[n] = rolled_outline(
             scene.pyramid, flats[n], edges[n], pairs, contours[n], comparison.size_px[n]

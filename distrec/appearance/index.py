@@ -105,7 +105,6 @@ class AppearanceIndex:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "AppearanceIndex":
         """Undo `to_arrays`."""
-        arrays = {name: np.require(array, requirements="CW") for name, array in arrays.items()}  # as kernels expect
         tables = {name: table(**unnest(name, arrays)) for name, table in _TABLES.items()}
         return cls(**tables, angle_window=arrays["angle_window"])
 

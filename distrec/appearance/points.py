@@ -55,12 +55,12 @@ def _strongest_blobs(smooth: Floats, margin: int, response: Floats, blobs: Float
             floor = np.float32(FAINTEST_BLOB)
             for row in range(1, rows + 1):
                 for column in range(left, min(left + BLOCK_PX, width - margin)):
-                    x, y = np.uint64(column), np.uint64(row)
-                    peak = response[y, x]
+                    at_x, at_y = np.uint64(column), np.uint64(row)  # unsigned indices need no test for wrapping
+                    peak = response[at_y, at_x]
                     if peak <= floor:
                         continue
-                    west, east = response[y, column - 1], response[y, column + 1]
-                    north, south = response[row - 1, x], response[row + 1, x]
+                    west, east = response[at_y, column - 1], response[at_y, column + 1]
+                    north, south = response[row - 1, at_x], response[row + 1, at_x]
                     before = max(max(west, north), max(response[row - 1, column - 1], response[row - 1, column + 1]))
                     after = max(max(east, south), max(response[row + 1, column - 1], response[row + 1, column + 1]))
                     if (peak <= before) | (peak < after):

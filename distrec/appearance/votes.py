@@ -36,17 +36,17 @@ TURN_X, TURN_Y, WEIGHT, PIXEL, FACE, POINT = range(PAIR_SIZE, PAIR_SIZE + 6)
 
 def cast_votes(index: AppearanceIndex, features: Features) -> Floats:
     """P(G|F): activate the shared features nearest to each jet, and let each vote for a pose of its face."""
-    tables, points_before = [np.empty((0, POINT + 1))], 0
+    most = VOTES_PER_POINT * sum(len(arrays["points"]) for arrays in features.values())
+    table, count, points_before = np.empty((most, POINT + 1)), 0, 0  # rows never written take no memory
+    limits = index.size_limits, index.angle_window
     for part, level in levels_in(tuple(features)).items():
+        pixel = 1 / zoom_of(level)
         for first in range(0, len(features[part]["points"]), BATCH):
             points = features[part]["points"][first : first + BATCH].astype(np.float64)
             words, distances = index.vocabulary.nearest(features[part]["jets"][first : first + BATCH])
-            table = np.empty((len(points) * VOTES_PER_POINT, POINT + 1))
-            limits = index.size_limits, index.angle_window
-            count = _vote(points, 1 / zoom_of(level), points_before, words, distances, *index.sources, *limits, table)
-            tables.append(table[:count].copy())
+            count += _vote(points, pixel, points_before, words, distances, *index.sources, *limits, table[count:])
             points_before += len(points)
-    return np.concatenate(tables)
+    return table[:count]
 
 
 @kernel

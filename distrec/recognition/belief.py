@@ -86,7 +86,7 @@ def contest(hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int 
     exists = most_probable(network, np.random.default_rng(seed), sweeps)
 
     survivors = exists.nonzero()[0]
-    chosen = [hypotheses[n] for n in survivors]
+    chosen = [hypotheses[n] for n in survivors.tolist()]
     margins = np.array([_margin(network, exists, models, n) for n in survivors.tolist()])
     measure = signs_of(chosen, margins, views[survivors])
     # A cell shows another instance if that fits it better, or if it does not fit at all.

@@ -114,7 +114,7 @@ def _pick_claims(starts: Ints, odds: Floats, chance: Floats, chosen: Ints) -> No
 
 
 @subkernel
-def _pick(odds: Floats, first: int, stop: int, chance: float) -> int:
+def _pick(odds: Floats, first: int | np.int64, stop: int, chance: float) -> int:
     """Turn a uniform `chance` into an index, in proportion to the odds; -1 if all are 0."""
     total = 0.0
     for option in range(first, stop):
@@ -169,6 +169,6 @@ def _draw_hypotheses(network: Network, exists: Bools, chance: Floats) -> None:
                 most = max(most, odds[wider])
         for state in range(1 << size):
             odds[state] = np.exp(odds[state] - most)
-        state = _pick(odds, np.int64(0), 1 << size, chance[hypothesis, 0])
+        state = _pick(odds, np.int64(0), 1 << size, chance[hypothesis, 0])  # a literal 0 would compile it again
         for member in range(size):
             exists[block[member]] = state >> member & 1

@@ -61,7 +61,7 @@ def tests_of(signs: Signs) -> tuple[Floats, Floats, Floats]:
 
 
 # For each test, the weights of its inputs.
-WEIGHTS = ((-12.0, 1.0, 4.2, 9.2, 6.2, 2.2, 7.9), (2.9, 0.6, 9.2, -4.8, -2.2, -5.1), (1.0, 2.6))
+WEIGHTS = ((-13.01, 1.13, 4.75, 9.74, 7.03, 1.69, 8.06), (2.93, 0.5, 8.38, -5.06, -2.27, -4.97), (1.1, 2.18))
 
 
 def log_odds_of(signs: Signs, weights: Sequence[Sequence[float]] = WEIGHTS) -> Floats:
@@ -85,6 +85,7 @@ def signs_of(hypotheses: Sequence[Hypothesis], margins: Floats, views: Ints) -> 
     def measure(shows: Bools) -> Signs:
         sums = np.add.reduceat(table * shows, starts[:-1], axis=1)
         support, (bare_edges, sharp_support) = sums[SUPPORT], sums[EXPECTED:]
+        shades, hues = _layout(np.add.reduceat(moments * shows, starts[:-1], axis=2))
         return Signs(
             support,
             support / whole_print,
@@ -95,7 +96,8 @@ def signs_of(hypotheses: Sequence[Hypothesis], margins: Floats, views: Ints) -> 
             votes * support / whole_support,
             sums[EDGES] / CONTOUR_POINTS,
             bare_edges / CONTOUR_POINTS,
-            *_layout(np.add.reduceat(moments * shows, starts[:-1], axis=2)),
+            shades,
+            hues,
             margins,
             views,
         )
