@@ -58,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     kinds = f"a folder with models/, scenes/ and truth.json, or one of {', '.join(GENERATED)} (default: all of these)"
     parser.add_argument("sets", nargs="*", metavar="SET", default=list(GENERATED), help=kinds)
-    parser.add_argument("--scenes", type=int, default=30, metavar="N", help="in a generated set (default: 30)")
+    parser.add_argument("--scenes", type=int, default=10, metavar="N", help="in a generated set (default: 10)")
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="of the generated sets (default: 1)")
     parser.add_argument("--no-scale", action="store_true", help="do not tell distrec the range of scales")
     parser.add_argument("--peer", metavar="'NAME OPTIONS'", help="linemod or sift, with its options, or none")
