@@ -1,6 +1,7 @@
 """The ways to place one graph: on this process's threads, or on a cluster as pairs or as batches."""
 
 import math
+import pickle
 import time
 import uuid
 from abc import ABC, abstractmethod
@@ -126,7 +127,8 @@ class _OnCluster(FanOut):
         self._cluster.tend(remaining * so_far.seconds / so_far.scenes if so_far.scenes else None)
 
     def _submit_task(self, name: str, function: Callable[..., Tally], items: Sequence[Item]) -> Any:
-        task = Task((name, uuid.uuid4().hex), function, self.job, items)
+        # Dask walks, hashes and copies a task's arguments several times, in the driver and in the scheduler.
+        task = Task((name, uuid.uuid4().hex), _call_packed, function, pickle.dumps((self.job, items)))
         return self._cluster.client.get({task.key: task}, task.key, sync=False)
 
 
@@ -168,6 +170,10 @@ class Batches(_OnCluster):
 
     def submit(self, items: Sequence[Item]) -> Any:
         return self._submit_task("batch", run_batch, items)
+
+
+def _call_packed(function: Callable[..., Tally], arguments: bytes) -> Tally:
+    return function(*pickle.loads(arguments))
 
 
 def run_batch(job: Job, items: Sequence[Item]) -> Tally:

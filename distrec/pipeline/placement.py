@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 FanOutName = Literal["auto", "pairs", "batches"]
 
 MOST_PAIR_THREADS = 16  # about what one scheduler can feed with pairs
-MOST_SHARING_THREADS = 4  # a third of a small scene's time is Python, of which a process runs one thread at a time
+MOST_SHARING_THREADS = 4  # that small scenes keep busy in one process, or as pairs on one scheduler
 MANY_SCENES = 5000  # enough to repay the start of worker processes
 
 
@@ -81,4 +81,6 @@ def placed(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOut]
                 "Fanning out in batches: one scheduler cannot feed %d threads with pairs.", cluster.planned_threads
             )
         in_batches = placement.fan_out == "batches" or (placement.fan_out == "auto" and wide)
+        if not in_batches and cluster.planned_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
+            log.info("On small scenes, this many cores do more with --fan-out batches.")
         yield Batches(job, cluster) if in_batches else Pairs(job, cluster)

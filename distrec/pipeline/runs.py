@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from distrec.core.digests import digest_of
 from distrec.core.errors import DistrecError
@@ -71,7 +71,8 @@ def execute(
             backlog, tally = Backlog(folder, state, request.scenes, keys), Tally()
             write_heartbeat(folder, Progress(state.scene_count, backlog.already_done, 0, running=True))
             if backlog:
-                with placed(Job(folder.url, state, library), placement, backlog) as fan_out:
+                job = Job(folder.url, replace(state, search={}), library)  # every task carries it, so it must be small
+                with placed(job, placement, backlog) as fan_out:
                     tally = Driver(fan_out, backlog, on_progress).drive()
             run = FinishedRun(folder, state)
             instances = write_tables(run)

@@ -1,5 +1,6 @@
 """The driver's loop, on a wide cluster that is only pretended."""
 
+import pickle
 from concurrent.futures import Future
 from types import SimpleNamespace
 
@@ -22,7 +23,7 @@ def test_the_window_is_bounded_and_the_scenes_of_lost_jobs_are_shared_out_again(
     units, done, collected, window = [], [], [], UNITS_PER_THREAD * THREADS
 
     def start(graph, key, sync):
-        items, future = graph[key].args[1], Future()
+        items, future = pickle.loads(graph[key].args[1])[1], Future()
         future.result = lambda: collected.append(key) or Future.result(future)
         assert len(units) - len(collected) < window
         units.append((key[0], len(items)))
