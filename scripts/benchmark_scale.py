@@ -2,18 +2,20 @@
 
     python scripts/benchmark_scale.py {speedup,overhead,growth,scheduler} [--set SET] [--scenes N] [--repeats N]
 
-speedup    two threads and two worker processes, against one thread; needs two idle cores
+speedup    two threads, two worker processes and two separate runs, against one thread; needs two idle cores
 overhead   the CPU that Dask, Zarr and the tables add to a scene
 growth     time and memory from N/10 to N small scenes, and the time to resume the finished run
 scheduler  the CPU that a scene costs the scheduler and the driver, and the cores that this could keep busy
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -79,22 +81,37 @@ class Bench:
 
 
 def speedup(bench: Bench) -> None:
-    placements = {
-        "1 thread": ["--workers=1"],
-        "2 threads": ["--workers=2"],
-        "2 processes, batches": ["--workers=2", "--cluster=local", "--fan-out=batches"],
+    def command(*options: str) -> Callable[[int], Cost]:
+        return lambda count: bench.command(count, bench.new_run(), *options)
+
+    def two_halves(count: int) -> Cost:
+        """The most that this machine's second core can give."""
+        bench.collection(count // 2)
+        with ThreadPoolExecutor(2) as threads:
+            return max(threads.map(command("--workers=1"), [count // 2] * 2))
+
+    ways = {
+        "1 thread": command("--workers=1"),
+        "2 threads": command("--workers=2"),
+        "2 processes, batches": command("--workers=2", "--cluster=local", "--fan-out=batches"),
+        "2 separate runs": two_halves,
     }
     counts = DISTINCT_SCENES, DISTINCT_SCENES + bench.scenes
-    trials = [(name, count) for name in placements for count in counts]
-    rounds = [
-        [bench.command(count, bench.new_run(), *placements[name]).wall_seconds for name, count in trials]
-        for _ in range(bench.repeats)
-    ]
+    trials = [(name, count) for name in ways for count in counts]
+    started, others_before = time.perf_counter(), _cpu_of_others()
+    rounds = [[ways[name](count).wall_seconds for name, count in trials] for _ in range(bench.repeats)]
     wall = dict(zip(trials, map(min, zip(*rounds, strict=True)), strict=True))
-    rates = {name: bench.scenes / (wall[name, counts[1]] - wall[name, counts[0]]) for name in placements}
+    rates = {name: bench.scenes / (wall[name, counts[1]] - wall[name, counts[0]]) for name in ways}
     for name, rate in rates.items():
         whole = f"{counts[1]:,} scenes with start-up: {wall[name, counts[1]]:.1f} s"
         print(f"{name:22}{rate:7.1f} scenes/s {rate / rates['1 thread']:5.2f} x   {whole}")
+    others = (_cpu_of_others() - others_before) / (time.perf_counter() - started)
+    print(f"Other processes used {others:.2f} cores meanwhile; more than 0.05 spoils these figures.")
+
+
+def _cpu_of_others() -> float:
+    machine = psutil.cpu_times()
+    return float(machine.user + machine.nice + machine.system - sum(os.times()[:4]))
 
 
 def overhead(bench: Bench) -> None:
