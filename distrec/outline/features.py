@@ -5,7 +5,7 @@ import numpy as np
 
 from distrec.core.arrays import Arrays, Features, Pixels
 from distrec.outline.curves import Curves, link_curves
-from distrec.outline.edges import find_edge_points, noise_level
+from distrec.outline.edges import find_edge_points, measure_noise
 from distrec.outline.sites import find_sites
 
 PART_PREFIX = "outline-"
@@ -37,7 +37,7 @@ def _extract_level(pixels: Pixels) -> Arrays:
     height, width = pixels.shape[:2]
     bands = [Curves(np.zeros(0, np.complex64), np.zeros(0, np.uint8), np.zeros(0, np.int32))]
     if min(height, width) >= MIN_SIDE_PX:
-        noise, rows = noise_level(pixels), max(BAND_PIXELS // width, 1)
+        noise, rows = measure_noise(pixels), max(BAND_PIXELS // width, 1)
         for top in range(0, height, rows):
             bottom = min(top + rows, height)
             bands.append(link_curves(find_edge_points(pixels, noise, top, bottom), bottom - top, width))
