@@ -8,9 +8,11 @@ It starts from the present defaults and rewrites distrec/core/default_params.jso
 
 import argparse
 import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -37,6 +39,12 @@ class Recipe(NamedTuple):
     scenes: int  # of each style
     withheld: float = 0.0  # share of the models that lie in the scenes and are not sought: unknown look-alikes
     distortion: float = 0.0  # of the models' pictures, in diameters, as another camera or specimen gives
+    changes: Mapping[str, Any] = {}  # to each of the styles
+
+
+SMALL = {"scale": (0.45, 0.8), "objects": (8, 14), "piling": 0.6}
+TINY = {"scale": (0.2, 0.45), "objects": (12, 20), "piling": 0.2}
+DULL = {"finish": "grey", "shadow": 0.45, "piling": 0.6, "blur": (0.6, 1.3), "objects": (7, 12), "jpeg": 80}
 
 
 RECIPES = [
@@ -55,6 +63,14 @@ RECIPES = [
     Recipe({"tiles": 8}, "plain shadows backlit heap thick negative", 8, withheld=0.25),
     Recipe({"tiles": 3, "parts": 3}, "plain shadows shiny thick negative", 10, distortion=0.005),
     Recipe({"jigsaw": 8}, "heap backlit", 15),
+    Recipe({"parts": None}, "plain textured faint shadows", 12, changes=SMALL),
+    Recipe({"figures": 50, "blobs": 10}, "textured faint plain heap", 14, withheld=0.1, changes=DULL),
+    Recipe({"figures": 20}, "textured faint shadows thick", 12, withheld=0.1, changes=DULL | SMALL),
+    Recipe({"jigsaw": 10}, "heap faint noisy", 14, withheld=0.1, changes={"shadow": 0.45, "jpeg": 70}),
+    Recipe({"parts": None}, "textured faint heap", 14, changes=DULL),
+    Recipe({"figures": 3}, "shiny thick negative shiny", 14, distortion=0.006),
+    Recipe({"parts": None}, "plain backlit clean", 12, changes={"mirror": True, "objects": (5, 8)}),
+    Recipe({"parts": 8, "jigsaw": 4, "figures": 4}, "plain backlit clean textured", 10, withheld=0.15, changes=TINY),
 ]
 UNSCALED_SCENES = 12  # of each set are also searched without a scale range
 WAVES = 4  # across a picture, in its distortion
@@ -71,7 +87,7 @@ def render_sets(folder: Path) -> list[Path]:
 
 def render_set(path: Path, recipe: Recipe, seed: int) -> None:
     pictures = {k: v for name, count in recipe.families.items() for k, v in shapes.pictures(name, count, seed).items()}
-    styles = [STYLES[style] for style in recipe.styles.split()]
+    styles = [replace(STYLES[style], **recipe.changes) for style in recipe.styles.split()]
     write_set(path, pictures, styles, recipe.scenes * len(styles), seed)
     rng = np.random.default_rng(seed)
     for number, name in enumerate(rng.permutation(list(pictures))):

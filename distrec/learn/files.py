@@ -18,6 +18,8 @@ def load_params(location: Location) -> Params:
     """Read and check a parameter file."""
     defaults = asdict(default_params())
     values = read_document(location, known=defaults)
+    if not values:
+        raise DistrecError(f"{location}: holds no parameters; 'distrec learn' writes such a file")
     for key, value in values.items():
         if isinstance(defaults[key], tuple):
             if not (isinstance(value, list) and len(value) == len(defaults[key]) and all(map(_is_number, value))):

@@ -1,6 +1,7 @@
 """Both cues' indexes of one library."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from distrec.library.describe import Description
 from distrec.library.identities import Identities
 from distrec.outline.index import OutlineIndex
 from distrec.outline.symmetry import overlay_pose, rotation_order
-from distrec.outline.templates import Sought
+from distrec.outline.templates import Sought, size_bands
 
 
 class Indexes(NamedTuple):
@@ -72,6 +73,6 @@ def _sought(catalogue: Catalogue, identities: Identities, search: Search) -> lis
         # The flip of an outline with a mirror axis is only a turn of it.
         plain = not entry.cues & APPEARANCE_CUE and search.angle is None
         flips = search.mirror and not (plain and overlay_pose(entry.shape, entry.shape, mirrored=True) is not None)
-        scales = identities.leader_scales(k)
-        sought += [Sought(k, entry.shape, symmetry, scales, flip, labelled) for flip in (False, True)[: 1 + flips]]
+        for band, flip in product(size_bands(entry.shape, identities.leader_scales(k)), (False, True)[: 1 + flips]):
+            sought.append(Sought(k, entry.shape, symmetry, band, flip, labelled))
     return sorted(sought, key=lambda one: not one.labelled)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from distrec.core.arrays import Floats
 from distrec.core.models import View
@@ -31,6 +30,8 @@ class Twin(NamedTuple):
 
 def find_twins(shapes: Mapping[int, Shape], search: Search) -> dict[int, Twin]:
     """Give each entry the first entry with the same outline as its leader."""
+    from scipy.spatial import KDTree  # a slow import, which a run with a stored index does without
+
     entries = list(shapes)
     if not entries:
         return {}

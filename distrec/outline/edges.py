@@ -11,7 +11,7 @@ from distrec.core.kernels import bare_kernel, inline_kernel, int64, kernel
 MIN_NOISE = 0.3  # grey levels per pixel; what rounding and JPEG leave even in a clean picture
 NOISE_PATCHES = 14  # along each side of the picture
 NOISE_QUANTILE = 0.15  # of the patches: low enough to land on calm ones in a busy picture
-MAX_HUE_WEIGHT = 4.0  # JPEG keeps hue at half the resolution, so it must not outweigh a clear step in brightness
+MAX_HUE_WEIGHT = 6.0  # JPEG keeps hue at half the resolution, so it must not outweigh a clear step in brightness
 MIN_GRADIENT = 2.4  # in units of the noise; pure noise passes it at few pixels, and those do not link up
 MIN_SALIENCE = 1.5  # gradient over that of the calmer side; drops most of a textured ground
 NEAR_SIDE_PX, FAR_SIDE_PX = 4, 7  # where a side's calm is sampled: past the edge's own blur
@@ -95,7 +95,9 @@ def _scan_rows(rows: Array, channels: int, noise: Noise, top: int, bottom: int, 
     count, hue_weight = 0, np.float32(noise.hue_weight)
     for y in range(top - FAR_SIDE_PX - 1, bottom + FAR_SIDE_PX + 1):
         _blur_row(rows, y, channels, padded, smooth[y % RING_ROWS])
-        _gradient_row(smooth, y - 1, channels, hue_weight, changes, magnitude[(y - 1) % RING_ROWS], upright[(y - 1) % RING_ROWS])
+        _gradient_row(
+            smooth, y - 1, channels, hue_weight, changes, magnitude[(y - 1) % RING_ROWS], upright[(y - 1) % RING_ROWS]
+        )
         row = y - 1 - FAR_SIDE_PX
         if max(top, 1) <= row < min(bottom, height - 1):
             _mark_peaks(magnitude, upright[row % RING_ROWS], row, np.float32(MIN_GRADIENT * noise.level), peaks)

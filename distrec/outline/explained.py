@@ -1,4 +1,7 @@
-"""The screen's record of which edges are explained: per atom, the greatest share of any pose that lies on it."""
+"""The screen's record of which edges are explained.
+
+It is an (atoms, 2) array: the greatest share of any pose that lies on the atom, and how sure the surest of them is.
+"""
 
 from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import bare_kernel, inline_kernel, int64
@@ -7,13 +10,13 @@ from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, along, atoms_of, near
 from distrec.outline.planar import norm, unit
 from distrec.outline.templates import Templates
 
-LEAST_SHARE = 0.25  # of its outline that a pose must have found, on edges that no clearly better pose explains
+LEAST_SHARE = 0.22  # of its outline that a pose must have found, on edges that no clearly better pose explains
 LEAST_LENGTH_PX = 70.0  # and this much of it, for texture offers less to any small shape
 SMALL_SHARE = 0.6  # which is enough however small the outline
 CLAIM_SPACING_PX = 4.0  # an atom
 CLAIM_REACH_PX = 1.0
 RIVALRY = 0.35  # a pose of share s is clearly worse than one above s (1 + RIVALRY s): weak ones must be the best
-DOUBTFUL_SHARE, SURE_SHARE = 0.5, 0.85  # over this range a pose goes from settling nothing to settling its edges
+DOUBTFUL_SHARE, SURE_SHARE = 0.6, 0.95  # over this range a plain shape goes from settling nothing to settling its edges
 SETTLED = 0.6  # share of a site on such edges at which it is passed over
 SITE_SAMPLES = 6
 SITE_WORTH, MOST_SALIENCE = 70.0, 8.0  # a site's salience above the plain, capped and summed over its length
@@ -30,21 +33,25 @@ def claim(
     share: float,
     explained: Floats,
 ) -> bool:
-    """Raise `explained` to `share` on a pose's edges. True if enough of them have no clearly better pose."""
+    """Enter a pose on its edges. True if enough of them have no clearly better pose."""
     first, end = templates.offsets[template], templates.offsets[template + 1]
     step, rotor = templates.spacing[template] * norm(turn), unit(turn)
     needed = min(max(LEAST_LENGTH_PX * (1 << level) / (step * (end - first)), LEAST_SHARE), SMALL_SHARE)
     if share < needed:
         return False
+    sureness = min((share * templates.intricacy[template] - DOUBTFUL_SHARE) / (SURE_SHARE - DOUBTFUL_SHARE), 1.0)
     stride, own = max(int(CLAIM_SPACING_PX * (1 << level) / step + 0.3), 1), 0
     for index in range(first, end, stride):
         spot, heading = centre + turn * templates.points[index], rotor * templates.tangents[index]
         edge = nearest_edge(edges, level, spot, heading, CLAIM_REACH_PX)
         if edge >= 0:
             first_atom, end_atom = atoms_of(edges, edge, stride * step)
-            own += explained[first_atom] < share * (1 + RIVALRY * share)
+            own += explained[first_atom, 0] < share * (1 + RIVALRY * share)
             for atom in range(first_atom, end_atom):
-                explained[atom] = max(explained[atom], share)
+                explained[atom, 0], explained[atom, 1] = (
+                    max(explained[atom, 0], share),
+                    max(explained[atom, 1], sureness),
+                )
     return own * stride >= needed * (end - first)
 
 
@@ -53,9 +60,17 @@ def unsettled_share(edges: EdgeMap, span: Ints, explained: Floats) -> float:
     """1 for a site that no pose surely explains, down to 0. One that a pose explains in part crosses a junction."""
     total = 0.0
     for sample in range(SITE_SAMPLES):
-        share = explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS]
-        total += min(max((share - DOUBTFUL_SHARE) * (1 / (SURE_SHARE - DOUBTFUL_SHARE)), 0.0), 1.0)
+        total += explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS, 1]
     return max(1 - total / (SITE_SAMPLES * SETTLED), 0.0)
+
+
+@inline_kernel
+def is_claimed(edges: EdgeMap, span: Ints, explained: Floats) -> bool:
+    """Whether all of a site lies on the edges of poses, however doubtful."""
+    least = 1.0
+    for sample in range(SITE_SAMPLES):
+        least = min(least, explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS, 0])
+    return least > 0
 
 
 @inline_kernel

@@ -28,6 +28,7 @@ def extract(pixels: Pixels, parts: tuple[str, ...]) -> Features:
             even = pixels[: height // 2 * 2, : width // 2 * 2]
             halved = cv2.resize(even, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
             pixels = np.asarray(halved, np.uint8).reshape(height // 2, width // 2, channels)
+            pixels.flags.writeable = False  # like the scene, so that the kernels are compiled once
         if level in levels:
             features[part_name(level)] = _extract_level(pixels)
     return features

@@ -7,7 +7,7 @@ from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.outline.edge_map import EdgeMap
 from distrec.outline.fit import GROWN, POSE_SIZE, PROJECTIVE, fit_step, from_matrices, new_workspace
 from distrec.outline.groups import group_poses
-from distrec.outline.limits import is_allowed, reduced
+from distrec.outline.limits import FITTED_SIZE, is_allowed, reduced
 from distrec.outline.matches import Matches
 from distrec.outline.planar import norm
 from distrec.outline.templates import Templates
@@ -37,9 +37,12 @@ def adopt(edges: EdgeMap, templates: Templates, entries: Ints, poses: Floats) ->
         (entries[:, None] == templates.entry) & (flipped[:, None] == (templates.from_picture[:, 0, 0] < 0))
     )
     pose = from_matrices(poses[source] @ np.linalg.inv(templates.from_picture[template]))
+    least, most = templates.allowed[template].T
+    in_band = (least / FITTED_SIZE <= abs(pose[:, 1])) & (abs(pose[:, 1]) <= most * FITTED_SIZE)
+    source, template, pose = source[in_band], template[in_band], pose[in_band]
     levels = np.flatnonzero(edges.layout[:, 1])
     outgrown = (abs(pose[:, 1:2]) > templates.served[template][:, levels[:-1], 1]).cumprod(axis=1).sum(axis=1)
-    matches = Matches(template.copy(), levels[outgrown], pose, np.zeros(len(pose)))
+    matches = Matches(template, levels[outgrown], pose, np.zeros(len(pose)))
     _refine_all(edges, templates, matches, new_workspace())
     return matches, source
 

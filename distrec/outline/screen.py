@@ -11,19 +11,20 @@ import numpy as np
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import int64, kernel
 from distrec.outline.edge_map import ATOM_POINTS, EdgeMap
-from distrec.outline.explained import claim, is_faint, unsettled_share
+from distrec.outline.explained import claim, is_claimed, is_faint, unsettled_share
 from distrec.outline.limits import is_allowed
 from distrec.outline.line_map import LineMap, build_line_map
 from distrec.outline.probe import new_scratch, probe
 from distrec.outline.sites import SITE_LENGTHS_PX, Segments
 from distrec.outline.templates import Templates
-from distrec.outline.tree import REACH, Pairings, Tree, look_up
+from distrec.outline.tree import Pairings, Tree, look_up
 from distrec.outline.votes import VOTE_CELLS, cell_key, count_votes
 
 STRETCH_PX = 32  # of a curve, whose sites of one length share a budget of probes
 RIVAL_PRIORITY = 0.3  # a label with this share of the priority of a stretch's first may be a look-alike's
 RIVAL_PROBES = 0.6  # of the budget, which those get even if the first has settled the stretch
 FAILURES = 2  # of probes from about the same pose, after which no more are made
+WHOLE_SHARE = 0.85  # only a pose that finds this much settles edges for finer levels, whose models have had no try yet
 
 
 class Shortlist(NamedTuple):
@@ -45,7 +46,7 @@ class Shortlist(NamedTuple):
 class Progress(NamedTuple):
     """What the screen has learned of a scene so far."""
 
-    explained: Floats  # (atoms,) float32 the greatest share of any pose that claims the atom
+    explained: Floats  # (atoms, 2) float32 see `explained`
     verdicts: Ints  # (cells,) int8 by a pose's hash: 1 if a probe passed, else minus the number that failed
     scratch: Floats  # for `probe`
 
@@ -56,7 +57,7 @@ _KINDS = (np.int64, np.int64, np.int64, np.float64, np.float64, np.complex128, n
 def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Segments]) -> Shortlist:
     """Return the labels worth matching, sorted by site."""
     cells = 1 << (VOTE_CELLS * tree.nearest * sum(len(one.spans) for one in sites.values()) + 1024).bit_length()
-    explained, votes = np.zeros(len(edges.points) // ATOM_POINTS + 1, np.float32), np.zeros(cells, np.float32)
+    explained, votes = np.zeros((len(edges.points) // ATOM_POINTS + 1, 2), np.float32), np.zeros(cells, np.float32)
     progress = Progress(explained, np.zeros(cells, np.int8), new_scratch())
     parts, numbered = [], 0
     for level in sorted(sites, reverse=True):
@@ -64,12 +65,13 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
         ends = np.searchsorted(-some.spans[:, 3], np.negative(SITE_LENGTHS_PX), side="right").tolist()
         for start, end in zip([0, *ends[:-1]], ends, strict=True):
             pairings = look_up(tree, templates, some, _promising(edges, some.spans, start, end, explained), level)
-            priority = count_votes(pairings, templates.symmetry, REACH, votes)
+            priority = count_votes(pairings, some.invariants, templates.symmetry, votes)
             queue = pairings, priority, np.argsort(-priority), tree.nearest
             shares = _probe_in_order(edges, lines, templates, some, level, *queue, progress)
             kept = np.flatnonzero(shares >= 0)
             site, template, distance, centre, turn = (column[kept] for column in pairings)
             parts.append((site + numbered, template, np.full(len(kept), level), distance, shares[kept], centre, turn))
+        explained[:, 1] *= explained[:, 0] > WHOLE_SHARE
         numbered += len(some.spans)
     columns = zip(zip(*parts, strict=True), _KINDS, strict=True)
     found = Shortlist(*(np.concatenate(column, dtype=kind) for column, kind in columns))
@@ -115,15 +117,17 @@ def _probe_in_order(
         if used >= 1:
             continue
         cell = cell_key(template, templates.symmetry[template], centre, turn) & (len(progress.verdicts) - 1)
+        if progress.verdicts[cell] <= -FAILURES:
+            continue
         if progress.verdicts[cell] > 0:
             shares[k] = 0.0
-        if not -FAILURES < progress.verdicts[cell] <= 0:
-            continue
+            if is_claimed(edges, span, progress.explained):  # else the pose that passed may be a little off
+                continue
         is_rival = priority[k] > RIVAL_PRIORITY * spent[stretch, 1] and used < RIVAL_PROBES
         if not is_rival and used >= unsettled_share(edges, span, progress.explained):
             continue
         spent[stretch, 0] += 1
-        progress.verdicts[cell] -= 1
+        progress.verdicts[cell] -= progress.verdicts[cell] <= 0
         middle, samples = complex(sites.frames[site, 0], sites.frames[site, 1]), templates.samples[template]
         share, centre, turn = probe(
             lines, samples, middle * shrink, float(span[3]), centre * shrink, turn * shrink, progress.scratch

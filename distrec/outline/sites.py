@@ -24,9 +24,7 @@ MIN_BEND = 9.0  # norm of the invariants, in steps; a straighter segment fixes n
 
 _ORDERS = np.arange(1, INVARIANTS + 1)[:, None]
 # Higher orders move points less, so they weigh less. Reversing a segment negates the odd orders.
-_BASIS = (
-    INVARIANT_STEPS * np.cos(np.pi * _ORDERS * (np.arange(PIECES) + 0.5) / PIECES) * 2**0.5 / PIECES / _ORDERS**0.35
-)
+BASIS = INVARIANT_STEPS * np.cos(np.pi * _ORDERS * (np.arange(PIECES) + 0.5) / PIECES) * 2**0.5 / PIECES / _ORDERS**0.35
 
 
 class Segments(NamedTuple):
@@ -131,7 +129,7 @@ def _describe(sums: Floats, start: float, length: float, pieces: Floats, found: 
     for order in range(INVARIANTS):
         value = 0.0
         for k in range(PIECES):
-            value += _BASIS[order, k] * pieces[k]
+            value += BASIS[order, k] * pieces[k]
         if order == 0 and value < 0:
             sign = -1.0
         found.invariants[row, order] = math.floor(min(max(value if order % 2 else sign * value, -127), 127) + 0.5)

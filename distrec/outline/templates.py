@@ -1,4 +1,4 @@
-"""The outlines to look for, flattened for kernels. A template is a catalogue entry, or its mirror image."""
+"""The outlines to look for, flattened for kernels. A template is an entry or its mirror image, in a band of sizes."""
 
 import math
 from dataclasses import dataclass
@@ -14,9 +14,11 @@ from distrec.outline.contours import Contours, effective_size, trace
 from distrec.outline.levels import MAX_LEVEL, working_sizes
 
 POINT_STEP_PX = 2  # between a template's points, at its working size
-TRACE_SIZES_PX = (48.0, 220.0)  # limits of that size: enough points for a tiny object, not too many for a large one
+SMALL_PX, BAND_RATIO = 64.0, 1.5  # a range of diameters that reaches this far to both sides is split here
+TRACE_SIZES_PX = (32.0, 220.0)  # limits of that size: enough points for a tiny object, not too many for a large one
 SAMPLES = 96  # points of a template that a probe reads
 CORE_POINTS = 32
+INTRICACY = ((1.5, 4.0), (1.0, 1.45))  # over this range of full turns along the outer ring, it grows over this one
 MASK_CELLS = 64  # along each side of a template's mask
 
 
@@ -27,7 +29,7 @@ class Sought:
     entry: int
     shape: Shape
     symmetry: int
-    scale: tuple[float, float] | None
+    diameters: tuple[float, float]  # least and greatest, in scene pixels
     mirrored: bool = False
     labelled: bool = True  # else no site is looked up as this; the template serves poses found otherwise
 
@@ -40,6 +42,7 @@ class Templates(NamedTuple):
     offsets: Ints  # (T + 1,) int64 into the points
     samples: Floats  # (T, 4, SAMPLES) float32 x, y and the outward normal's x, y, evenly spread over all rings
     spacing: Floats  # (T,) float64 between points
+    intricacy: Floats  # (T,) float64 how much more a share of this outline proves than one of a convex outline
     symmetry: Ints  # (T,) int64 as in the catalogue
     served: Floats  # (T, levels, 2) float64 least and greatest diameter in scene pixels that a level seeks; 0 for none
     allowed: Floats  # (T, 2) float64 least and greatest diameter in scene pixels
@@ -62,13 +65,18 @@ class Traced(NamedTuple):
     served: dict[int, tuple[float, float]]  # level -> diameters in its own pixels
 
 
+def size_bands(shape: Shape, scale: tuple[float, float] | None) -> list[tuple[float, float]]:
+    """The diameters at which a shape is sought. Small ones get a template of their own, as blur changes them more."""
+    low, high = (scale[0] * shape.diameter, scale[1] * shape.diameter) if scale else (SMALLEST_OBJECT_PX, math.inf)
+    is_wide = low * BAND_RATIO < SMALL_PX < high / BAND_RATIO
+    return [(low, SMALL_PX), (SMALL_PX, high)] if is_wide else [(low, high)]
+
+
 def trace_sought(sought: Sought) -> Traced:
     """Work out at which sizes and levels an entry is sought, and draw it at a typical one."""
     shape = sought.shape
     size = effective_size(shape) / shape.diameter
-    low, high = (SMALLEST_OBJECT_PX, math.inf)
-    if sought.scale:
-        low, high = sought.scale[0] * shape.diameter, sought.scale[1] * shape.diameter
+    low, high = sought.diameters
     sizes = working_sizes(low * size, high * size)
     typical = np.exp(np.mean(np.log(list(sizes.values()))))
     diameter = float(np.clip(typical, *TRACE_SIZES_PX)) / size
@@ -89,6 +97,7 @@ def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[
         offsets=offsets_of([len(one.contours.points) // POINT_STEP_PX for one in traced]),
         samples=np.array([_samples(one) for one in traced], np.float32),
         spacing=np.array([POINT_STEP_PX / one.diameter for one in traced]),
+        intricacy=np.array([_intricacy(one.contours) for one in traced]),
         symmetry=np.array([one.symmetry for one in sought], np.int64),
         served=served,
         allowed=np.array([one.allowed for one in traced]),
@@ -100,6 +109,11 @@ def flatten(sought: list[Sought], traced: list[Traced], angle_window_deg: tuple[
         labelled=np.array([one.labelled for one in sought]),
         from_picture=np.array([_from_picture(one) for one in sought]),
     )
+
+
+def _intricacy(contours: Contours) -> float:
+    headings = contours.tangents[: -contours.sizes[0] : 2 * POINT_STEP_PX]
+    return float(np.interp(abs(np.diff(headings)).sum() / (2 * np.pi), *INTRICACY))
 
 
 def _samples(traced: Traced) -> Floats:

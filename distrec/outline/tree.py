@@ -16,7 +16,7 @@ LEAF = 64  # labels per leaf at most; their invariants lie side by side, for vec
 REACH = 200.0  # squared distance between invariants, in their steps, beyond which a label is not the site's
 # More labels lie as near as a site's true one in a larger library, so the search grows with the tree's depth.
 DEPTHS = (10, 13, 16)  # about 10, 100 and 1,000 models
-NEAREST = (10, 12, 32)  # labels per site
+NEAREST = (12, 14, 32)  # labels per site
 LEAVES_VISITED = (5, 10, 40)
 SAMPLE = 32  # labels from which a node picks its widest invariant
 

@@ -4,16 +4,21 @@ import math
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import bare_kernel, int64, kernel
 from distrec.outline.limits import reduced
 from distrec.outline.planar import norm
+from distrec.outline.sites import BASIS, PIECES
 from distrec.outline.tree import Pairings
 
 VOTE_CELLS = 4  # hash cells per label looked up, so that votes seldom collide
 PLACE_CELLS = 5.0  # per diameter
 ANGLE_CELLS = 2.0  # per radian
+HALF_VOTE_DISTANCE = 25.0  # squared, between a site's and a label's invariants
+FIRM_STEPS, ARC_FIRMNESS = 24.0, 0.15  # see `_firmness`
 FINER = 2.0  # cells of `cell_key` per voting cell: poses in one of those lead a probe to the same fit
+
+_ARC = BASIS @ np.arange(PIECES) / (BASIS[0] @ np.arange(PIECES))  # an arc's invariants, over its first
 
 
 @bare_kernel
@@ -37,8 +42,17 @@ def cell_key(template: int, symmetry: int, centre: complex, turn: complex) -> in
     return _hash(template, int(FINER * x), int(FINER * y), int(FINER * angle), int(math.log2(norm(turn)) * 5))
 
 
+@bare_kernel
+def _firmness(invariants: Array) -> float:
+    """How well a site fixes a pose. An arc of a circle fixes no angle."""
+    unevenness = 0.0
+    for order in range(1, len(invariants)):
+        unevenness += abs(invariants[order] - _ARC[order] * invariants[0])
+    return min(ARC_FIRMNESS + unevenness / FIRM_STEPS, 1.0)
+
+
 @kernel
-def count_votes(pairings: Pairings, symmetry: Ints, reach: float, votes: Floats) -> Floats:
+def count_votes(pairings: Pairings, invariants: Array, symmetry: Ints, votes: Floats) -> Floats:
     """Add each pairing to the eight cells around its pose, and return a priority for each: its own cell's votes."""
     mask = len(votes) - 1
     home, priority = np.empty(len(pairings.site), np.int64), np.empty(len(pairings.site), np.float32)
@@ -46,7 +60,7 @@ def count_votes(pairings: Pairings, symmetry: Ints, reach: float, votes: Floats)
         template = int64(pairings.template[k])
         x, y, angle, octave = _coordinates(symmetry[template], pairings.centre[k] + 0j, pairings.turn[k] + 0j)
         home[k] = _hash(template, int(x), int(y), int(angle), octave) & mask
-        priority[k] = 1 / (1 + 8 * pairings.distance[k] / reach)
+        priority[k] = _firmness(invariants[pairings.site[k]]) / (1 + pairings.distance[k] / HALF_VOTE_DISTANCE)
         for corner in range(8):
             cell = _hash(
                 template,

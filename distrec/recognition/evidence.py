@@ -35,8 +35,9 @@ MEASURES = {
     "departures": -1,  # log of the places where an owned edge runs on smoothly, away from the outline
     "fragments": -1,  # separate owned stretches per 100 pixels of them
     "salience": 1,  # log of how far the owned edges stand out
-    "chance": -1,  # how often a line beside the outline also finds edges
+    "chance": -1,  # how often a line outside the outline also finds edges
     "astray": -1,  # share that should show and has an edge only some pixels off, as on a look-alike
+    "crowd": -1,  # log of the doubtful instances that overlap it: a ground that matches anything gives many
     "tilted": -1,  # 1 if the fit needed perspective
     "rivals": -1,  # log of the number of templates, times the range of sizes sought
     **SHADING,
@@ -48,6 +49,7 @@ OCCLUDER_SHARES = (0.2, 0.45)  # over this range of owned share an instance goes
 BESIDE_PX = 6.0  # where chance is sampled
 DEPARTURE_PX = 7  # an edge must run on this far
 SMOOTH = 0.8  # least cosine of the turn that it takes meanwhile; an occluder's edge meets an outline at an angle
+LEAST_SIZE_RANGE = 0.2  # log of the sizes that one fit covers, however narrow the range asked for
 GAP_POINTS = 3  # fewer points without an edge do not end a stretch
 
 
@@ -79,16 +81,18 @@ def gather_evidence(
         axis=1,
     )
     by_left = chosen[np.argsort(bounds[chosen, 0], kind="stable")]
-    hidden, crossing = _overlaps(
+    hidden, crossing, crowd = _overlaps(
         templates, matches.template, to_template, support, ownership.fate, solidity, bounds, by_left
     )
     along_edges = _measure_outlines(edges, matches.level, support, ownership.fate, hidden, crossing, chosen)
     least, most = templates.allowed[matches.template[chosen]].T
-    sizes = np.log(np.minimum(most, max(pixels.shape)) / least).clip(0) + 0.2
-    freedom = np.stack([matches.pose[chosen, 2] != 0, np.log(len(templates.entry) * sizes)], axis=1)
+    sizes = np.log(np.minimum(most, max(pixels.shape)) / least).clip(0) + LEAST_SIZE_RANGE
+    context = np.stack(
+        [np.log1p(crowd[chosen]), matches.pose[chosen, 2] != 0, np.log(len(templates.entry) * sizes)], axis=1
+    )
     cores = matches.pose[chosen, :1] + matches.pose[chosen, 1:2] * templates.cores[matches.template[chosen]]
     shading, colours = measure_shading(pixels, matches.level, support, ownership.fate, hidden, chosen, cores)
-    return Evidence(np.hstack([along_edges, freedom, shading]), colours)
+    return Evidence(np.hstack([along_edges, context, shading]), colours)
 
 
 @kernel
@@ -101,9 +105,10 @@ def _overlaps(
     solidity: Floats,
     bounds: Floats,
     by_left: Ints,
-) -> tuple[Floats, Floats]:
-    """How surely each point lies within another instance, and the share in which each instance crosses others."""
-    hidden, crossing, showing = np.zeros(len(fate)), np.zeros(len(solidity)), np.zeros(2)
+) -> tuple[Floats, Floats, Floats]:
+    """How surely each point lies within another instance; and each instance's crossing length, and crowd."""
+    hidden, showing = np.zeros(len(fate)), np.zeros(2)
+    crossing, crowd = np.zeros(len(solidity)), np.zeros(len(solidity))
     for rank in range(len(by_left)):
         one = by_left[rank]
         for other in by_left[rank + 1 :]:
@@ -111,6 +116,7 @@ def _overlaps(
                 break
             if bounds[other, 1] > bounds[one, 3] or bounds[one, 1] > bounds[other, 3]:
                 continue
+            crowd[one], crowd[other] = crowd[one] + 1 - solidity[other], crowd[other] + 1 - solidity[one]
             for side in range(2):
                 inner, outer = (one, other) if side else (other, one)
                 showing[side] = 0
@@ -129,7 +135,7 @@ def _overlaps(
                             showing[side] += support.spacing[inner] * (depth > 1 and fate[k] == OWNED)
             crossing[one] += min(showing[0], showing[1]) * solidity[other]
             crossing[other] += min(showing[0], showing[1]) * solidity[one]
-    return hidden, crossing
+    return hidden, crossing, crowd
 
 
 @bare_kernel
@@ -221,6 +227,6 @@ def _chance(edges: EdgeMap, level: int, support: Support, start: int, end: int) 
     hits = tried = 0
     for k in range(start, end, 3):
         heading = support.heading[k] + 0j
-        beside = support.spot[k] + heading * (BESIDE_PX * (1 << level) * (1j if k % 2 else -1j))
+        beside = support.spot[k] + heading * (BESIDE_PX * (1 << level) * (-1j if k % 2 else -2j))
         hits, tried = hits + (nearest_edge(edges, level, beside, heading, 1.5) >= 0), tried + 1
     return hits / tried

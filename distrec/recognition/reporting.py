@@ -1,7 +1,6 @@
 """From Stage 2's verdict to a scene's findings: scores, the scene's own coordinates, and depth order."""
 
 import numpy as np
-from scipy.special import expit, logit
 
 from distrec.core.arrays import Ints, Pixels
 from distrec.core.findings import Catalogue, Findings
@@ -11,7 +10,7 @@ from distrec.recognition.depth import layer
 from distrec.recognition.depth_prints import Print
 from distrec.recognition.joint import Found, Verdict
 
-_FLOOR_LOG_ODDS = float(logit(SCORE_FLOOR))
+_FLOOR_LOG_ODDS = np.log(SCORE_FLOOR / (1 - SCORE_FLOOR))
 
 
 def to_findings(verdict: Verdict, catalogue: Catalogue, pixels: Pixels, region: Region | None) -> Findings:
@@ -38,7 +37,7 @@ def tabulate(found: list[Found], pixels: Pixels, statistics: Ints) -> Findings:
         np.array([pixels.shape[1], pixels.shape[0]], np.int64),
         np.array([one.entry for one in found], np.int32),
         np.array([one.pose for one in found], np.float64).reshape(-1, 3, 3),
-        expit([one.log_odds for one in found]).astype(np.float32),
+        (0.5 + 0.5 * np.tanh([one.log_odds / 2 for one in found])).astype(np.float32),
         np.array([one.coverage for one in found], np.float32),
         np.array([one.fit_error for one in found], np.float32),
         np.array([one.cues for one in found], np.uint8),

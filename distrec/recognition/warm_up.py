@@ -6,6 +6,7 @@ import numpy as np
 from distrec.core.models import Model, View
 from distrec.core.settings import Search
 from distrec.core.shapes import Shape
+from distrec.recognition.depth import warm_up_depth
 from distrec.recognition.matcher import Matcher
 
 _RING = np.array([[4, 4], [92, 4], [92, 44], [52, 44], [36, 92], [4, 92]], np.float64)
@@ -25,3 +26,4 @@ def warm_up() -> None:
     scene[20:116, 20:116] = printed
     scene[50:146, 100:196][mask] = 220
     Matcher.build(models, Search(scale=(0.9, 1.1))).find(scene)
+    warm_up_depth()

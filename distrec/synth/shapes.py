@@ -14,7 +14,7 @@ from distrec.core.models import Model
 from distrec.inputs.pictures import model_from_picture
 from distrec.synth.machine_parts import draw_parts
 from distrec.synth.prints import artwork
-from distrec.synth.sketch import MARGIN_PX, TURN, Picture, box, cut_out, polar, rounded
+from distrec.synth.sketch import MARGIN_PX, TURN, Picture, box, cut_out, polar, rounded, stroke
 
 JIGSAW_SIDE_PX = 88  # from corner to corner; with its tabs a piece is about 150 px across
 
@@ -63,6 +63,18 @@ def tile(rng: Generator) -> Picture:
     return cut_out([corners[: rng.integers(3, 5)]])
 
 
+def figure(rng: Generator) -> Picture:
+    """Draw a body with up to six limbs and bumps, like the silhouette of an animal or a tool."""
+    body = polar(rng.uniform(25, 60)) * [1, rng.uniform(0.15, 0.8)]
+    pieces = [body]
+    for start in 0.8 * body[rng.integers(len(body), size=rng.integers(1, 7))]:
+        headings = np.arctan2(start[1], start[0]) + rng.normal(0, 0.5) + np.linspace(0, rng.normal(0, 1), 30)
+        path = start + rng.uniform(0.5, 2.2) * np.column_stack([np.cos(headings), np.sin(headings)]).cumsum(axis=0)
+        width = rng.uniform(4, 16)
+        pieces += [stroke(path, width), polar(width * rng.uniform(0.5, 1), *path[-1])]
+    return cut_out(pieces)
+
+
 def card(rng: Generator) -> Picture:
     """Draw a printed rectangle."""
     width, height = int(rng.integers(150, 200)), int(rng.integers(210, 250))
@@ -76,6 +88,7 @@ RANDOM_FAMILIES: dict[str, Callable[[Generator], Picture]] = {
     "blobs": blob,
     "polygons": polygon,
     "tiles": tile,
+    "figures": figure,
     "cards": card,
 }
 FAMILIES = ("parts", *RANDOM_FAMILIES)

@@ -1,0 +1,62 @@
+"""Scenes with exact poses, and what is found in them."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from distrec.core.poses import similarity
+from distrec.core.settings import Search
+from distrec.inputs.pictures import model_from_picture
+from distrec.recognition.matcher import Matcher
+from distrec.results.detections import Detections
+from distrec.synth import shapes
+from distrec.synth.raster import coverage
+
+GROUND = 225
+GREYS = (40, 130, 85, 170)
+
+
+@cache
+def parts():
+    return {model.name: model for model in shapes.models("parts")}
+
+
+@cache
+def parts_matcher(**options):
+    return matcher_of(parts().values(), **options)
+
+
+def matcher_of(models, scale=(0.8, 1.25), **options):
+    return Matcher.build(list(models), Search(scale=scale, **options))
+
+
+def models_of(**pictures):
+    return [model_from_picture(name, picture) for name, picture in pictures.items()]
+
+
+def placed(model, x, y, angle=0.0, scale=1.0, mirrored=False):
+    """A model's shape with its centroid at (x, y)."""
+    shape = model.views[0].shape
+    return shape.placed(similarity(angle, scale, x, y, mirrored) @ similarity(0, 1, *-shape.centroid))
+
+
+def draw(*outlines, size=(400, 300), blur=0.7, noise=1.5, colours=GREYS):
+    """Paint shapes, the first lowest."""
+    canvas = np.full((size[1], size[0], np.size(colours[0])), GROUND, np.float32)
+    for number, shape in enumerate(outlines):
+        canvas += coverage(shape.rings, *size)[..., None] * (np.array(colours[number % len(colours)]) - canvas)
+    canvas = np.atleast_3d(cv2.GaussianBlur(canvas, (0, 0), blur))
+    return np.rint(canvas + np.random.default_rng(0).normal(0, noise, canvas.shape)).clip(0, 255).astype(np.uint8)
+
+
+def find(matcher, pixels, min_score=None):
+    return Detections(matcher.find(pixels), matcher.catalogue, min_score)
+
+
+def names(detections):
+    return sorted(one.model for one in detections)
+
+
+def angle_gap(one, other, period=360):
+    return abs((one - other + period / 2) % period - period / 2)
