@@ -44,6 +44,7 @@ class Recipe(NamedTuple):
 
 SMALL = {"scale": (0.45, 0.8), "objects": (8, 14), "piling": 0.6}
 TINY = {"scale": (0.2, 0.45), "objects": (12, 20), "piling": 0.2}
+BUSY = {"scale": (0.85, 1.2), "objects": (6, 12), "size": (800, 600)}
 DULL = {"finish": "grey", "shadow": 0.45, "piling": 0.6, "blur": (0.6, 1.3), "objects": (7, 12), "jpeg": 80}
 
 
@@ -71,7 +72,12 @@ RECIPES = [
     Recipe({"figures": 3}, "shiny thick negative shiny", 14, distortion=0.006),
     Recipe({"parts": None}, "plain backlit clean", 12, changes={"mirror": True, "objects": (5, 8)}),
     Recipe({"parts": 8, "jigsaw": 4, "figures": 4}, "plain backlit clean textured", 10, withheld=0.15, changes=TINY),
+    Recipe({"bars": 3, "tiles": 2, "sheets": 5}, "plain thick shiny faint shadows", 12, distortion=0.003, changes=BUSY),
+    Recipe({"bars": 2, "figures": 1, "sheets": 8}, "shiny thick plain shiny", 12, distortion=0.003, changes=BUSY),
+    Recipe({"bars": 3, "parts": 3, "cards": 6}, "plain thick faint", 10, changes=BUSY),
+    Recipe({"jigsaw": 1000}, "plain shadows heap", 16, withheld=0.3),
 ]
+NEVER_SOUGHT = ("sheet", "card")  # they stand for furniture and print in a scene
 UNSCALED_SCENES = 12  # of each set are also searched without a scale range
 WAVES = 4  # across a picture, in its distortion
 
@@ -92,7 +98,7 @@ def render_set(path: Path, recipe: Recipe, seed: int) -> None:
     rng = np.random.default_rng(seed)
     for number, name in enumerate(rng.permutation(list(pictures))):
         file = path / "models" / f"{name}.png"
-        if number < recipe.withheld * len(pictures):
+        if number < recipe.withheld * len(pictures) or name.startswith(NEVER_SOUGHT):
             file.unlink()
         elif recipe.distortion:
             Image.fromarray(distorted(pictures[name], recipe.distortion, rng)).save(file)

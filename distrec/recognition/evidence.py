@@ -37,6 +37,7 @@ MEASURES = {
     "salience": 1,  # log of how far the owned edges stand out
     "chance": -1,  # how often a line outside the outline also finds edges
     "astray": -1,  # share that should show and has an edge only some pixels off, as on a look-alike
+    "overruns": -1,  # departures that run on far: the edge belongs to something larger
     "crowd": -1,  # log of the doubtful instances that overlap it: a ground that matches anything gives many
     "tilted": -1,  # 1 if the fit needed perspective
     "rivals": -1,  # log of the number of templates, times the range of sizes sought
@@ -47,7 +48,7 @@ OWNED_SHARE, ERROR = list(MEASURES).index("owned"), list(MEASURES).index("error"
 TIGHT_SIGMA_PX = 0.35
 OCCLUDER_SHARES = (0.2, 0.45)  # over this range of owned share an instance goes from no excuse for others to a full one
 BESIDE_PX = 6.0  # where chance is sampled
-DEPARTURE_PX = 7  # an edge must run on this far
+DEPARTURE_PX, OVERRUN_PX = 7, 22  # an edge must run on this far
 SMOOTH = 0.8  # least cosine of the turn that it takes meanwhile; an occluder's edge meets an outline at an angle
 LEAST_SIZE_RANGE = 0.2  # log of the sizes that one fit covers, however narrow the range asked for
 GAP_POINTS = 3  # fewer points without an edge do not end a stretch
@@ -150,8 +151,8 @@ def _mask_at(mask: Array, box: Floats, to_template: Floats, x: float, y: float) 
 def _measure_outlines(
     edges: EdgeMap, levels: Ints, support: Support, fate: Array, hidden: Floats, crossing: Floats, chosen: Ints
 ) -> Floats:
-    """The measures from `owned` to `astray`."""
-    rows = np.zeros((len(chosen), 18))
+    """The measures from `owned` to `overruns`."""
+    rows = np.zeros((len(chosen), 19))
     for rank in range(len(chosen)):
         instance, row = chosen[rank], rows[rank]
         start, end, level = support.offsets[instance], support.offsets[instance + 1], levels[instance]
@@ -177,7 +178,7 @@ def _measure_outlines(
             row[column] /= end - start
         owned = max(owned, 1.0)
         length = owned * support.spacing[instance] / (1 << level)
-        stretches, departures = _stretches(edges, support, fate, start, end)
+        stretches, departures, row[18] = _stretches(edges, support, fate, start, end)
         row[8], row[9], row[10], row[11] = (
             math.log(length),
             math.log(1 + bend),
@@ -198,9 +199,9 @@ def _turn(support: Support, k: int, before: int, spacing: float) -> float:
 
 
 @bare_kernel
-def _stretches(edges: EdgeMap, support: Support, fate: Array, start: int, end: int) -> tuple[int, int]:
-    """Count the owned stretches, and those of their ends at which the edge departs smoothly from the outline."""
-    ends = departures = 0
+def _stretches(edges: EdgeMap, support: Support, fate: Array, start: int, end: int) -> tuple[int, int, int]:
+    """Count the owned stretches, and those of their ends at which the edge departs smoothly, and runs on far."""
+    ends = departures = overruns = 0
     for k in range(start, end):
         for direction in range(-1, 2, 2):
             if fate[k] != OWNED:
@@ -217,9 +218,15 @@ def _stretches(edges: EdgeMap, support: Support, fate: Array, start: int, end: i
             ends += 1
             edge = int64(support.edge[k])
             forward = direction if dot(edges.tangents[edge], support.heading[k]) > 0 else -direction
-            behind, ahead = along(edges, edge, -2 * forward), along(edges, edge, DEPARTURE_PX * forward)
-            departures += min(behind, ahead) >= 0 and dot(edges.tangents[behind], edges.tangents[ahead]) > SMOOTH
-    return (ends + 1) // 2, departures
+            if _runs_on(edges, edge, forward, int64(DEPARTURE_PX)):
+                departures, overruns = departures + 1, overruns + _runs_on(edges, edge, forward, int64(OVERRUN_PX))
+    return (ends + 1) // 2, departures, overruns
+
+
+@bare_kernel
+def _runs_on(edges: EdgeMap, edge: int, forward: int, length: int) -> bool:
+    behind, ahead = along(edges, edge, -2 * forward), along(edges, edge, length * forward)
+    return min(behind, ahead) >= 0 and dot(edges.tangents[behind], edges.tangents[ahead]) > SMOOTH
 
 
 @bare_kernel

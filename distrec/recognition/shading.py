@@ -18,13 +18,15 @@ SHADING = {  # as in `evidence.MEASURES`
     "faint": 1,  # share with no traced edge but a faint step in just that place
     "filled": 1,  # share of the area that has the object's own colour
     "hollow": -1,  # share of the area that looks like the ground
+    "unbroken": -1,  # share with no edge that is reached from an owned stretch without passing onto anything else
 }
-EVEN_INSIDE, EVEN_OUTSIDE, BARE, MERGED, FAINT, FILLED, HOLLOW, COLUMNS = range(len(SHADING) + 1)
+EVEN_INSIDE, EVEN_OUTSIDE, BARE, MERGED, FAINT, FILLED, HOLLOW, UNBROKEN, COLUMNS = range(len(SHADING) + 1)
 
 SIDE_PX = 2.5  # from the outline to where a side's colour is read, in the level's pixels
 PROFILE_STEP = 1.2  # of that, between the four colours read across a gap
 GROUND_SAMPLES = 16
 ALIKE = 0.2  # of the contrast: colours this near are the same surface
+BREAK = 0.3  # of the contrast: a step this large along the inside of the outline may be an occluder's edge
 FAINT_POINTS = 4  # averaged along the outline, to lift a step out of the noise
 FAINT_STEP = 2.5  # grey levels, beyond twice the change beside the outline
 
@@ -57,6 +59,7 @@ def measure_shading(
         row[EVEN_INSIDE] = look.contrast / (look.contrast + 2 * _scatter(sides[0, :count], look.own))
         row[EVEN_OUTSIDE] = look.contrast / (look.contrast + 2 * _scatter(look.ground, profile[0]))
         _read_gaps(pixels, support, fate, hidden, start, end, side, look, profile, row)
+        row[UNBROKEN] = _unbroken(pixels, support, fate, hidden, start, end, side, look, profile)
         for spot in cores[rank]:
             if 0 <= spot.real < pixels.shape[1] and 0 <= spot.imag < pixels.shape[0]:
                 profile[0, 0] = profile[0, 1] = profile[0, 2] = 0
@@ -112,6 +115,36 @@ def _read_gaps(
             row[MERGED] += share * (1 - hidden[k])
         elif _is_ground(profile[0], look):
             row[BARE] += share * (1 - hidden[k])
+
+
+@bare_kernel
+def _unbroken(
+    pixels: Pixels,
+    support: Support,
+    fate: Array,
+    hidden: Floats,
+    start: int,
+    end: int,
+    side: float,
+    look: Look,
+    recent: Floats,
+) -> float:
+    """Walk the inside of the outline in both directions, and on through each gap until the colour jumps."""
+    total = 0.0
+    for direction in range(-1, 2, 2):
+        walked = 0
+        for step in range(2 * (end - start)):  # twice round, for a gap that spans the outline's start
+            k = start + (direction * step) % (end - start)
+            if fate[k] == OWNED:
+                walked = 1
+            elif walked:
+                here = recent[walked % len(recent)]
+                here[0] = here[1] = here[2] = 0
+                _add_colour(pixels, _beside(support, k, -side), 1.0, here)
+                before = recent[max(walked - 2, 1) % len(recent)]
+                walked = walked + 1 if _distance(here, before) < BREAK * look.contrast else 0
+                total += (1 - hidden[k]) * (fate[k] == MISSING and step >= end - start)
+    return total / (2 * (end - start))
 
 
 @bare_kernel

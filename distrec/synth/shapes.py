@@ -75,6 +75,20 @@ def figure(rng: Generator) -> Picture:
     return cut_out(pieces)
 
 
+def bar(rng: Generator) -> Picture:
+    """Draw a long plain part, such as a handle or a stick, with rounded ends and perhaps a narrower tip."""
+    length, width, tip = rng.uniform(110, 200), rng.uniform(8, 45), rng.choice([0, rng.uniform(15, 40)])
+    radius = width * rng.uniform(0.1, 0.5)
+    ring = polar(radius)
+    body = ring + np.sign(ring + 1e-9) * [length / 2 - radius, width / 2 - radius]
+    return cut_out([body, box(0, -width / 4, length / 2 + tip, width / 4)])
+
+
+def sheet(rng: Generator) -> Picture:
+    """Draw a rail or a sheet that dwarfs the other families: long straight edges, and corners."""
+    return cut_out([box(0, 0, rng.uniform(400, 700), rng.choice([rng.uniform(6, 45), rng.uniform(100, 350)]))])
+
+
 def card(rng: Generator) -> Picture:
     """Draw a printed rectangle."""
     width, height = int(rng.integers(150, 200)), int(rng.integers(210, 250))
@@ -89,6 +103,8 @@ RANDOM_FAMILIES: dict[str, Callable[[Generator], Picture]] = {
     "polygons": polygon,
     "tiles": tile,
     "figures": figure,
+    "bars": bar,
+    "sheets": sheet,
     "cards": card,
 }
 FAMILIES = ("parts", *RANDOM_FAMILIES)
