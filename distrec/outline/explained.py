@@ -1,6 +1,6 @@
 """The screen's record of which edges are explained.
 
-It is an (atoms, 2) array: the greatest share of any pose that lies on the atom, and how sure the surest of them is.
+It has a row per atom: the greatest share of any pose that lies on it, how sure the surest of them is, and the weak ones.
 """
 
 from distrec.core.arrays import Floats, Ints
@@ -10,12 +10,18 @@ from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, along, atoms_of, near
 from distrec.outline.planar import norm, unit
 from distrec.outline.templates import Templates
 
+BEST, SURENESS, CLAIMS, COLUMNS = range(4)
+
 LEAST_SHARE = 0.22  # of its outline that a pose must have found, on edges that no clearly better pose explains
 LEAST_LENGTH_PX = 70.0  # and this much of it, for texture offers less to any small shape
 SMALL_SHARE = 0.6  # which is enough however small the outline
 CLAIM_SPACING_PX = 4.0  # an atom
 CLAIM_REACH_PX = 1.0
 RIVALRY = 0.35  # a pose of share s is clearly worse than one above s (1 + RIVALRY s): weak ones must be the best
+CROWD, CROWDED_SHARE = (
+    16,
+    0.55,
+)  # past so many poses under this share, one must be the best; any corner of a grid suits many
 DOUBTFUL_SHARE, SURE_SHARE = 0.6, 0.95  # over this range a plain shape goes from settling nothing to settling its edges
 SETTLED = 0.6  # share of a site on such edges at which it is passed over
 SITE_SAMPLES = 6
@@ -46,13 +52,27 @@ def claim(
         edge = nearest_edge(edges, level, spot, heading, CLAIM_REACH_PX)
         if edge >= 0:
             first_atom, end_atom = atoms_of(edges, edge, stride * step)
-            own += explained[first_atom, 0] < share * (1 + RIVALRY * share)
+            own += not _is_outdone(explained, first_atom, share)
             for atom in range(first_atom, end_atom):
-                explained[atom, 0], explained[atom, 1] = (
-                    max(explained[atom, 0], share),
-                    max(explained[atom, 1], sureness),
-                )
+                explained[atom, BEST] = max(explained[atom, BEST], share)
+                explained[atom, SURENESS] = max(explained[atom, SURENESS], sureness)
+                explained[atom, CLAIMS] += share < CROWDED_SHARE
     return own * stride >= needed * (end - first)
+
+
+@inline_kernel
+def is_outdone(edges: EdgeMap, span: Ints, share: float, explained: Floats) -> bool:
+    """Whether better poses than one of this share have most of a site: a quick test, to spare a `claim`."""
+    lost = 0
+    for sample in range(SITE_SAMPLES):
+        lost += _is_outdone(explained, edges.root[_sample(edges, span, sample)] // ATOM_POINTS, share)
+    return lost >= SITE_SAMPLES - 1
+
+
+@inline_kernel
+def _is_outdone(explained: Floats, atom: int, share: float) -> bool:
+    is_crowded = explained[atom, CLAIMS] > CROWD and share < CROWDED_SHARE
+    return explained[atom, BEST] > share * (1.001 if is_crowded else 1 + RIVALRY * share)
 
 
 @inline_kernel
@@ -60,7 +80,7 @@ def unsettled_share(edges: EdgeMap, span: Ints, explained: Floats) -> float:
     """1 for a site that no pose surely explains, down to 0. One that a pose explains in part crosses a junction."""
     total = 0.0
     for sample in range(SITE_SAMPLES):
-        total += explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS, 1]
+        total += explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS, SURENESS]
     return max(1 - total / (SITE_SAMPLES * SETTLED), 0.0)
 
 
@@ -69,7 +89,7 @@ def is_claimed(edges: EdgeMap, span: Ints, explained: Floats) -> bool:
     """Whether all of a site lies on the edges of poses, however doubtful."""
     least = 1.0
     for sample in range(SITE_SAMPLES):
-        least = min(least, explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS, 0])
+        least = min(least, explained[edges.root[_sample(edges, span, sample)] // ATOM_POINTS, BEST])
     return least > 0
 
 

@@ -11,7 +11,17 @@ import numpy as np
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import int64, kernel
 from distrec.outline.edge_map import ATOM_POINTS, EdgeMap
-from distrec.outline.explained import claim, is_claimed, is_faint, unsettled_share
+from distrec.outline.explained import (
+    BEST,
+    COLUMNS,
+    LEAST_SHARE,
+    SURENESS,
+    claim,
+    is_claimed,
+    is_faint,
+    is_outdone,
+    unsettled_share,
+)
 from distrec.outline.limits import is_allowed
 from distrec.outline.line_map import LineMap, build_line_map
 from distrec.outline.probe import new_scratch, probe
@@ -46,7 +56,7 @@ class Shortlist(NamedTuple):
 class Progress(NamedTuple):
     """What the screen has learned of a scene so far."""
 
-    explained: Floats  # (atoms, 2) float32 see `explained`
+    explained: Floats  # (atoms, COLUMNS) float32 see `explained`
     verdicts: Ints  # (cells,) int8 by a pose's hash: 1 if a probe passed, else minus the number that failed
     scratch: Floats  # for `probe`
 
@@ -57,7 +67,10 @@ _KINDS = (np.int64, np.int64, np.int64, np.float64, np.float64, np.complex128, n
 def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Segments]) -> Shortlist:
     """Return the labels worth matching, sorted by site."""
     cells = 1 << (VOTE_CELLS * tree.nearest * sum(len(one.spans) for one in sites.values()) + 1024).bit_length()
-    explained, votes = np.zeros((len(edges.points) // ATOM_POINTS + 1, 2), np.float32), np.zeros(cells, np.float32)
+    explained, votes = (
+        np.zeros((len(edges.points) // ATOM_POINTS + 1, COLUMNS), np.float32),
+        np.zeros(cells, np.float32),
+    )
     progress = Progress(explained, np.zeros(cells, np.int8), new_scratch())
     parts, numbered = [], 0
     for level in sorted(sites, reverse=True):
@@ -71,7 +84,7 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
             kept = np.flatnonzero(shares >= 0)
             site, template, distance, centre, turn = (column[kept] for column in pairings)
             parts.append((site + numbered, template, np.full(len(kept), level), distance, shares[kept], centre, turn))
-        explained[:, 1] *= explained[:, 0] > WHOLE_SHARE
+        explained[:, SURENESS] *= explained[:, BEST] > WHOLE_SHARE
         numbered += len(some.spans)
     columns = zip(zip(*parts, strict=True), _KINDS, strict=True)
     found = Shortlist(*(np.concatenate(column, dtype=kind) for column, kind in columns))
@@ -134,8 +147,9 @@ def _probe_in_order(
         )
         centre, turn = centre * (1 / shrink), turn * (1 / shrink)
         if (
-            share > 0
+            share >= LEAST_SHARE
             and is_allowed(templates, template, turn)
+            and not is_outdone(edges, span, share, progress.explained)
             and claim(edges, templates, template, level, centre, turn, share, progress.explained)
         ):
             shares[k], pairings.centre[k], pairings.turn[k], progress.verdicts[cell] = share, centre, turn, 1
