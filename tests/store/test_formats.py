@@ -1,0 +1,58 @@
+"""A run of each format there has been opens whole. scripts/make_store_fixture.py made them; never make one again."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+import zarr
+
+import distrec
+from distrec.store.batches import read_batch
+from distrec.store.layout import FORMAT_VERSION, in_store
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def folder(request, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.zip"), tmp_path)
+    return tmp_path
+
+
+def table(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_every_scene_has_the_standing_that_its_table_gave(folder):
+    run = distrec.open_run(folder)
+    written = [(row["scene"], row["status"], row["error"]) for row in table(folder / "scenes.csv")]
+    assert [(record.ref.name, record.status, record.error) for record in run] == written
+    assert (run.progress().done, run.progress().failed, run.pixel_size_mm) == (4, 1, 0.25)
+    assert [run[name].ref.page for name in ("Würfel 100%.jpg", "pages.tif#1")] == [None, 1]
+
+
+def test_every_instance_is_what_its_table_gave(folder):
+    run, rows = distrec.open_run(folder), table(folder / "detections.csv")
+    found = [(record.ref.name, one) for record in run if record.status == "done" for one in run.detections(record)]
+    assert any(row["occluded_by"] for row in rows) and len({row["cues"] for row in rows}) > 1
+    for (scene, instance), row in zip(found, rows, strict=True):
+        assert (scene, instance.model, instance.cues) == (row["scene"], row["model"], row["cues"])
+        assert instance.occluded_by == tuple(map(int, row["occluded_by"].split()))
+        for column in ("score", "x", "y", "angle_deg", "scale", "visible", "coverage", "fit_error"):
+            assert getattr(instance, column) == pytest.approx(float(row[column]), abs=0.01)
+
+
+def test_the_features_are_what_plain_zarr_reads(folder):
+    run, store = distrec.open_run(folder), zarr.open(folder / "store.zarr", mode="r")
+    batches = dict(store[run.state.features].groups())
+    assert sum(len(batch.attrs["scenes"]) for batch in batches.values()) == 4
+    for name, batch in batches.items():
+        scenes = read_batch(run.folder, in_store(f"{run.state.features}/{name}"))
+        for array in batch.attrs["arrays"]:
+            assert b"".join(scene[array].tobytes() for scene in scenes) == batch[array][:].tobytes()
+
+
+def test_a_newer_format_is_refused(folder):
+    zarr.open(folder / "store.zarr", mode="r+").attrs["distrec_format"] = FORMAT_VERSION + 1
+    with pytest.raises(distrec.DistrecError, match="install a newer one"):
+        distrec.open_run(folder)
