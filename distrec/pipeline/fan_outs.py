@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from dask.task_spec import Task
 
+from distrec.inputs.scenes import SceneRef
 from distrec.pipeline.budget import PixelBudget
 from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler, ThreadedScheduler, run_scene
 from distrec.pipeline.isolation import run_isolated
@@ -128,7 +129,8 @@ class _OnCluster(FanOut):
 
     def _submit_task(self, name: str, function: Callable[..., Tally], items: Sequence[Item]) -> Any:
         # Dask walks, hashes and copies a task's arguments several times, in the driver and in the scheduler.
-        task = Task((name, uuid.uuid4().hex), _call_packed, function, pickle.dumps((self.job, items)))
+        packed = pickle.dumps((self.job, [(tuple(ref), stored) for ref, stored in items]))  # named tuples are slow
+        task = Task((name, uuid.uuid4().hex), _call_packed, function, packed)
         return self._cluster.client.get({task.key: task}, task.key, sync=False)
 
 
@@ -172,8 +174,9 @@ class Batches(_OnCluster):
         return self._submit_task("batch", run_batch, items)
 
 
-def _call_packed(function: Callable[..., Tally], arguments: bytes) -> Tally:
-    return function(*pickle.loads(arguments))
+def _call_packed(function: Callable[..., Tally], packed: bytes) -> Tally:
+    job, items = pickle.loads(packed)
+    return function(job, [Item(SceneRef(*ref), stored) for ref, stored in items])
 
 
 def run_batch(job: Job, items: Sequence[Item]) -> Tally:

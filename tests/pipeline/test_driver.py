@@ -30,7 +30,7 @@ def test_the_window_is_bounded_and_the_scenes_of_lost_jobs_are_shared_out_again(
         if window < len(units) <= 2 * window:
             future.set_exception(KilledWorker(key, None, 0))
         else:
-            done.extend(item.ref for item in items)
+            done.extend(ref for ref, _ in items)
             future.set_result(Tally(done=len(items), seconds=SCENE_SECONDS * len(items)))
         return future
 
