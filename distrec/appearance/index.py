@@ -22,7 +22,8 @@ LAST_SIZE_PX = 90.0  # the coarsest level shows the largest instance no larger
 LARGEST_JET_SIZE_PX = 160.0  # models carry the work of scale: their jets are taken from this size ...
 SMALLEST_JET_SIZE_PX = 22.0  # ... down to that of one patch
 SIZES_PER_OCTAVE = 3  # a jet bears a change of scale of about 12%
-MODEL_POINTS_PER_BLOCK = 2  # more than a scene's, whose blocks fall elsewhere
+MODEL_POINTS_PER_BLOCK = 4  # more than a scene's, whose blocks fall elsewhere
+MANY_FACES = 128  # a larger library takes half as many: they help only the hardest views, and double its vocabulary
 MODEL_DIRECTIONS = 3
 GROUNDS = (0, 255)  # grey levels; the jets near an outline also see the ground, so it is tried dark and light
 LARGEST_GROUNDED_SIZE_PX = 90.0  # a larger face has enough jets that see only print
@@ -71,7 +72,7 @@ class AppearanceIndex:
         matrices, contours = np.empty((len(listed), 3, 3)), np.empty((len(listed), CONTOUR_POINTS, 4))
         grids = np.empty((len(listed), len(TEMPLATE_SIZES_PX), 3, 3))
         rims = np.empty((len(listed), len(TEMPLATE_SIZES_PX), CONTOUR_POINTS), np.int16)
-        cells = [_NO_CELLS]
+        cells, per_block = [_NO_CELLS], MODEL_POINTS_PER_BLOCK // (2 if len(listed) > MANY_FACES else 1)
         frames, jets = [np.zeros((0, 4), np.float32)], [np.zeros((0, JET_SIZE), np.int8)]
         for number, (entry, mirrored) in enumerate(listed):
             face = face_of(views[entry], mirrored)
@@ -80,7 +81,7 @@ class AppearanceIndex:
                 *(template_of(face, size) for size in TEMPLATE_SIZES_PX.tolist()), strict=True
             )
             cells += its_cells
-            face_frames, face_jets = _jets_of(face, sizes[number, 1] * finest_zoom)
+            face_frames, face_jets = _jets_of(face, sizes[number, 1] * finest_zoom, per_block)
             frames.append(face_frames)
             jets.append(face_jets)
         vocabulary, order = build_vocabulary(np.concatenate(jets))
@@ -145,7 +146,7 @@ def _finest_level(sizes: Floats, scene_pixels: int) -> int:
     return level if ranged.all() else min(level, 0 if scene_pixels <= SMALL_SCENE_PIXELS else NATIVE_LEVEL)
 
 
-def _jets_of(face: Face, largest_seen_px: float) -> tuple[Floats, Array]:
+def _jets_of(face: Face, largest_seen_px: float, per_block: int) -> tuple[Floats, Array]:
     """Return the frames (see `Sources`) and jets of a face at all the sizes at which a level may show it."""
     step = 2 ** (1 / SIZES_PER_OCTAVE)
     size = max(min(LARGEST_JET_SIZE_PX, largest_seen_px, 1.5 * face.drawing.size_px), SMALLEST_JET_SIZE_PX)
@@ -156,7 +157,7 @@ def _jets_of(face: Face, largest_seen_px: float) -> tuple[Floats, Array]:
         origin_x, origin_y = drawing.origin + GROUND_MARGIN_PX
         grounds = GROUNDS if size < LARGEST_GROUNDED_SIZE_PX else ()
         for shown in (grey, *(grey * share + ground * (1 - share) for ground in grounds)):
-            found = describe(np.rint(shown).clip(0, 255).astype(np.uint8), MODEL_POINTS_PER_BLOCK, MODEL_DIRECTIONS)
+            found = describe(np.rint(shown).clip(0, 255).astype(np.uint8), per_block, MODEL_DIRECTIONS)
             x, y, direction = found["points"].T
             inside = share[y.astype(int).clip(0, len(share) - 1), x.astype(int).clip(0, share.shape[1] - 1)] > 0.5
             frame = np.column_stack([x - origin_x, y - origin_y, np.cos(direction), np.sin(direction)])

@@ -26,6 +26,7 @@ PRIOR = -12.0  # an instance
 
 SWEEPS = 3
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
+INTERLOCKED = (0.4, 0.7)  # or if this share of each one's lies inside the other: for one model, and for two
 NEAREST_SOLIDS = 0.4  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
 EXACT_VIEW = 0.7  # unless the print of both agrees this well, as it does only from the model's own viewpoint
 SCORING_ROUNDS = 3  # each lets the instances believed so far excuse what they hide, so each reaches a layer deeper
@@ -116,15 +117,16 @@ def _margin(network: Network, exists: Bools, models: Ints, hypothesis: int) -> f
 
 
 def _same_print(overlaps: Overlaps, cells: Floats, models: Ints) -> Ints:
-    """(P, 2) the hypotheses that explain the same print, or two of one model that would each lie on the other."""
+    """(P, 2) the hypotheses that explain the same print, or that would each have to lie on top of the other."""
     owner, cell, other = overlaps
     keys, pair = np.unique(owner[cell] * len(owner) + owner[other], return_inverse=True)
     first, second = np.divmod(keys, len(owner))
     support = cells[cell, SUPPORT]
     whole = np.bincount(owner, cells[:, SUPPORT])[first]
     shared = np.bincount(pair, np.minimum(support, cells[cell, PRINTED] * quality_of(cells)[other]))
-    on_top = np.bincount(pair, support * cells[other, AREA]) > SHARED_SUPPORT * whole
-    interlocked = on_top & (models[first] == models[second]) & np.isin(second * len(owner) + first, keys[on_top])
+    least = np.where(models[first] == models[second], *INTERLOCKED)
+    on_top = np.bincount(pair, support * cells[other, AREA]) > least * whole
+    interlocked = on_top & np.isin(second * len(owner) + first, keys[on_top])
     return np.column_stack([first, second])[interlocked | (shared > SHARED_SUPPORT * whole)]
 
 

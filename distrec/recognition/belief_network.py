@@ -19,7 +19,7 @@ import numpy as np
 from numpy.random import Generator
 
 from distrec.core.arrays import Bools, Floats, Ints, offsets_of
-from distrec.core.kernels import kernel, subkernel
+from distrec.core.kernels import int64, kernel, subkernel
 
 BLOCK = 3  # hypotheses drawn together: one can then give way to two
 
@@ -114,7 +114,7 @@ def _pick_claims(starts: Ints, odds: Floats, chance: Floats, chosen: Ints) -> No
 
 
 @subkernel
-def _pick(odds: Floats, first: int | np.int64, stop: int, chance: float) -> int:
+def _pick(odds: Floats, first: int, stop: int, chance: float) -> int:
     """Turn a uniform `chance` into an index, in proportion to the odds; -1 if all are 0."""
     total = 0.0
     for option in range(first, stop):
@@ -150,11 +150,11 @@ def _draw_hypotheses(network: Network, exists: Bools, chance: Floats) -> None:
     for hypothesis in range(len(exists)):
         first = network.rival_starts[hypothesis]
         rivals = network.rival_starts[hypothesis + 1] - first
-        block[0], size = hypothesis, 1
-        for draw in range(1, BLOCK if rivals else 1):
-            rival = network.rivals[first + int(chance[hypothesis, draw] * rivals)]
-            if rival != block[size - 1]:
-                block[size], size = rival, size + 1
+        size, one = min(1 + rivals, BLOCK), int(chance[hypothesis, 1] * rivals)
+        block[0] = hypothesis
+        for member in range(1, size):
+            block[member] = network.rivals[first + one]
+            one = (one + 1 + int(chance[hypothesis, 2] * (rivals - 1))) % rivals  # any but the same
         # Bit k of a state says whether block[k] exists. A state's odds follow from those without its highest bit.
         odds[0], most = 0.0, 0.0
         for top in range(size):
@@ -169,6 +169,6 @@ def _draw_hypotheses(network: Network, exists: Bools, chance: Floats) -> None:
                 most = max(most, odds[wider])
         for state in range(1 << size):
             odds[state] = np.exp(odds[state] - most)
-        state = _pick(odds, np.int64(0), 1 << size, chance[hypothesis, 0])  # a literal 0 would compile it again
+        state = _pick(odds, int64(0), 1 << size, chance[hypothesis, 0])  # a literal 0 would compile it again
         for member in range(size):
             exists[block[member]] = state >> member & 1

@@ -1,5 +1,6 @@
 """The appearance cue from end to end, on printed cards."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -48,6 +49,23 @@ def test_every_copy_in_a_pile_is_found_once(library):
     assert sorted((one.model, round(one.x, -1), round(one.y, -1)) for one in found) == sorted(
         (f"card-{n}", x, y) for n, x, y, _ in cards
     )
+
+
+def test_a_band_of_print_borrowed_from_another_model_is_no_second_object(library):
+    picture = card(0)
+    picture[:45] = card(1)[:45]
+    found = distrec.recognize(scene_of((picture, pose_at(240, 200, 10))), library, scale=SCALE)
+    assert [one.model for one in found] == ["card-0"]
+
+
+def test_a_turned_can_keeps_its_outline(library):
+    y, x = np.indices((HEIGHT, WIDTH), np.float32)
+    longitude = np.arcsin(2 * (x + 0.5) / WIDTH - 1) + np.float32(0.45)
+    turned = cv2.remap(card(3), WIDTH * (1 + np.sin(longitude)) / 2 - 0.5, y, cv2.INTER_LINEAR)
+    pose = pose_at(240, 200, 0, 1.2)
+    [found] = distrec.recognize(scene_of((turned, pose)), library, scale=SCALE)
+    assert found.model == "card-3"
+    assert corner_error(found.transform, pose) < 0.1 * WIDTH  # its print has slid by a quarter of its width
 
 
 def test_a_card_partly_under_something_unknown_is_found(library):
