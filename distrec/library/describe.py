@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from distrec.appearance.templates import LEAST_PRINT, print_worth
@@ -61,7 +62,10 @@ def _entry(model: Model, number: int, search: Search) -> CatalogueEntry:
 
 def _is_flat(view: View) -> bool:
     """A quick test for silhouettes, which large libraries consist of."""
-    inside = view.pixels[::2, ::2][view.mask[::2, ::2]]
+    core = (
+        cv2.erode(view.mask[::2, ::2].astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    )  # the rim blends with the ground
+    inside = view.pixels[::2, ::2][core]
     return not len(inside) or float(np.mean(inside == inside[len(inside) // 2])) > 0.98
 
 
@@ -79,11 +83,11 @@ def _weakness(model: Model, view: View, entry: CatalogueEntry, search: Search) -
 def _confusions(
     views: list[tuple[Model, View]], catalogue: Catalogue, twins: dict[int, Twin], search: Search
 ) -> list[str]:
-    """Name the pairs with one outline that neither print, colour nor their ranges of size tell apart."""
+    """Name the pairs with about one outline that neither print, colour nor their ranges of size tell apart."""
     families = defaultdict(list)
     for entry, twin in twins.items():
         if not catalogue[entry].cues & APPEARANCE_CUE:
-            families[twin.leader].append(views[entry])
+            families[twin.resembles].append(views[entry])
     warnings = []
     for family in (family[:COMPARED_TWINS] for family in families.values() if len(family) > 1):
         traits = [(model, rim_colour(view), view.shape.diameter) for model, view in family]
@@ -93,7 +97,7 @@ def _confusions(
             if one is other or apart or colour_gap(colour, other_colour) > SAME_COLOUR:
                 continue
             if np.isclose(size, other_size, rtol=0.03):
-                warnings.append(f"{one.name} and {other.name} look the same, and cannot be told apart.")
+                warnings.append(f"{one.name} and {other.name} look the same, and cannot be told apart reliably.")
             else:
                 warnings.append(f"{one.name} and {other.name} differ only in size: a narrow --scale tells them apart.")
     return warnings

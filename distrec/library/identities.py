@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.models import View
 from distrec.library.twins import Twin, colour_gap, rim_colour
 from distrec.outline.limits import FITTED_SIZE
 
+COLOUR_DOUBT = ((0.4, 0.8), (0.0, 4.0))  # over this range of `colour_gap`, which light alone seldom causes, this many
 SIZE_WEIGHT = 0.05  # of a log size from the middle of its range, against `colour_gap`: size only breaks a tie
 
 
@@ -19,17 +20,23 @@ class Identities(NamedTuple):
     leader: Ints  # (E,) int64 the entry whose outline is sought in its place
     to_leader: Floats  # (E, 3, 3) its picture to that entry's
     scales: Floats  # (E, 2) its least and greatest scale; 0 and inf if any will do
-    colour: Floats  # (E, 3) RGB of its rim, if it has a twin
+    colour: Floats  # (E, 3) RGB of its rim, if it has a twin or print
+    printed: Array  # (E,) bool
 
     @classmethod
     def build(
-        cls, views: Sequence[View], scales: Sequence[tuple[float, float] | None], twins: dict[int, Twin]
+        cls, views: Sequence[View], scales: Sequence[tuple[float, float] | None], twins: dict[int, Twin], printed: Array
     ) -> "Identities":
         """An entry that is not in `twins` leads itself."""
-        leader, to_leader = map(np.array, zip(*(twins.get(k, (k, np.eye(3))) for k in range(len(views))), strict=True))
+        own = [twins.get(k, Twin(k, np.eye(3), k)) for k in range(len(views))]
+        leader, to_leader = np.array([twin.leader for twin in own]), np.array([twin.to_leader for twin in own])
         has_twin = np.bincount(leader, minlength=len(views))[leader] > 1
-        colour = [rim_colour(view) if needed else np.zeros(3) for view, needed in zip(views, has_twin, strict=True)]
-        return cls(leader, to_leader, np.array([scale or (0, np.inf) for scale in scales], float), np.array(colour))
+        colour = [
+            rim_colour(view) if needed else np.zeros(3) for view, needed in zip(views, has_twin | printed, strict=True)
+        ]
+        return cls(
+            leader, to_leader, np.array([scale or (0, np.inf) for scale in scales], float), np.array(colour), printed
+        )
 
     def family(self, leader: int) -> Ints:
         """The entries that share a leader's outline."""
@@ -64,6 +71,12 @@ class Identities(NamedTuple):
         usual = np.sqrt(np.where(least > 0, least * np.minimum(most, 1e9), 1))
         cost = colour_gap(self.colour[entries], colour) + SIZE_WEIGHT * abs(np.log(_scale_of(poses) / usual))
         return int(entries[cost.argmin()]), poses[cost.argmin()]
+
+    def doubt(self, entry: int, colour: Floats) -> float:
+        """The log odds that an outline loses if its model has print, and it shows another colour than that model."""
+        if not self.printed[entry] or np.ptp(colour) == 0:  # a grey picture cannot tell
+            return 0.0
+        return float(np.interp(colour_gap(self.colour[entry], colour), *COLOUR_DOUBT))
 
 
 def _scale_of(poses: Floats) -> Floats:

@@ -52,8 +52,8 @@ def build_indexes(models: Sequence[Model], search: Search, description: Descript
     model_of = np.repeat(np.arange(len(models)), [len(model.views) for model in models])
     views = [view for model in models for view in model.views]
     scales = [models[model].scale or search.scale for model in model_of.tolist()]
-    identities = Identities.build(views, scales, description.twins)
     printed = [k for k, entry in enumerate(catalogue) if entry.cues & APPEARANCE_CUE]
+    identities = Identities.build(views, scales, description.twins, np.isin(np.arange(len(views)), printed))
     return Indexes(
         OutlineIndex.build(_sought(catalogue, identities, search), search.angle_window) if description.twins else None,
         AppearanceIndex.build({k: views[k] for k in printed}, dict(enumerate(scales)), search) if printed else None,

@@ -15,8 +15,10 @@ from distrec.outline.contours import trace
 from distrec.outline.symmetry import TRACE_PX, overlay_pose
 
 RADIUS_QUANTILES = np.linspace(0, 1, 9)
-NEAR_RADII = 0.02  # in diameters: outlines whose quantiles of radius differ by more are not compared
+HARMONICS, HARMONIC_WEIGHT = np.arange(1, 7)[:, None], 3.0  # they are means, and so vary less than a quantile
+NEAR_SKETCH = 0.025  # in diameters: outlines whose sketches differ by more are not compared
 COMPARED = 8  # nearest outlines that each is compared with, which keeps the work linear
+NEARLY = 3.0  # times the tolerance of equal outlines
 UPRIGHT_DEG = 2.0  # under a limited angle, outlines that need more of a turn than this are sought apart
 RIM_SHARE = 0.04  # of the diameter: the band inside an outline that gives its colour
 
@@ -26,6 +28,7 @@ class Twin(NamedTuple):
 
     leader: int
     to_leader: Floats  # (3, 3) its picture to the leader's
+    resembles: int  # the first entry with nearly the same outline: they are sought apart, but easily confused
 
 
 def find_twins(shapes: Mapping[int, Shape], search: Search) -> dict[int, Twin]:
@@ -35,19 +38,33 @@ def find_twins(shapes: Mapping[int, Shape], search: Search) -> dict[int, Twin]:
     entries = list(shapes)
     if not entries:
         return {}
-    radii = np.array([np.quantile(abs(trace(shape, TRACE_PX).points), RADIUS_QUANTILES) for shape in shapes.values()])
-    near = KDTree(radii).query(radii, COMPARED + 1, p=np.inf, distance_upper_bound=NEAR_RADII * TRACE_PX)[1]
+    sketches = np.array([_sketch(shape) for shape in shapes.values()])
+    near = KDTree(sketches).query(sketches, COMPARED + 1, p=np.inf, distance_upper_bound=NEAR_SKETCH * TRACE_PX)[1]
     twins: dict[int, Twin] = {}
     for rank, entry in enumerate(entries):
-        twins[entry] = Twin(entry, np.eye(3))
+        twin = Twin(entry, np.eye(3), entry)
         for leader in sorted({twins[entries[other]].leader for other in near[rank] if other < rank}):
-            pose = overlay_pose(shapes[entry], shapes[leader])
-            if pose is None and search.mirror:
-                pose = overlay_pose(shapes[entry], shapes[leader], mirrored=True)
-            if pose is not None and (search.angle is None or _is_upright(pose)):
-                twins[entry] = Twin(leader, pose)
-                break
+            if _pose_onto(shapes[entry], shapes[leader], search, NEARLY) is not None:
+                twin = twin._replace(resembles=min(twin.resembles, twins[leader].resembles))
+                if (pose := _pose_onto(shapes[entry], shapes[leader], search, 1.0)) is not None:
+                    twin = twin._replace(leader=leader, to_leader=pose)
+                    break
+        twins[entry] = twin
     return twins
+
+
+def _sketch(shape: Shape) -> Floats:
+    """A few lengths that no turn or flip changes: quantiles of the radius, and its harmonics around the centroid."""
+    points = trace(shape, TRACE_PX).points
+    harmonics = abs((abs(points) * np.exp(1j * HARMONICS * np.angle(points))).mean(axis=1))
+    return np.append(np.quantile(abs(points), RADIUS_QUANTILES), HARMONIC_WEIGHT * harmonics)
+
+
+def _pose_onto(shape: Shape, other: Shape, search: Search, slack: float) -> Floats | None:
+    pose = overlay_pose(shape, other, slack=slack)
+    if pose is None and search.mirror:
+        pose = overlay_pose(shape, other, mirrored=True, slack=slack)
+    return pose if pose is not None and (search.angle is None or _is_upright(pose)) else None
 
 
 def rim_colour(view: View) -> Floats:

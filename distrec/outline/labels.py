@@ -10,11 +10,13 @@ from distrec.outline.templates import Traced
 
 LABEL_STEP = 1 / 22  # of a label's length, from one to the next
 LENGTH_STEP = 0.07  # relative difference between lengths
-LABEL_BUDGET = 3_000_000  # a larger library gets sparser labels, which bounds the index's memory and building time
+LABEL_BUDGET = 8_000_000  # a larger library gets sparser labels, which bounds the index's memory and building time
 MAX_THINNING = 2.5  # of both steps; any sparser and a site's true label is no longer among its nearest
 MIN_LABEL_SHARE = 0.14  # of the object's size: a shorter piece of outline fixes the pose too loosely
 FAMILY_WIDTH = 0.3  # labels this near, in log length and in lengths along the curve, mean one pose
 REVERSIBLE_STEPS = 5  # with a first invariant this small, a site may have been read in the other direction
+FRAME_STEPS = 2048.0  # per diameter; no label is longer than six of those
+FAMILIES = 4093  # a prime
 ROUND_ORDER = 48  # a round outline keeps the labels of this share of a turn
 
 
@@ -22,8 +24,8 @@ class Labels(NamedTuple):
     """L labels."""
 
     invariants: Array  # (L, INVARIANTS) int8
-    frames: Floats  # (L, 4) float32 as for sites, in the template's frame
-    owners: Ints  # (L, 2) int32 template, family
+    frames: Ints  # (L, 4) int16 as for sites, in the template's frame and 1 / FRAME_STEPS
+    owners: Ints  # (L,) int32 template * FAMILIES + a hash of the family
 
 
 def make_labels(traced: list[Traced], symmetries: list[int]) -> Labels:
@@ -55,11 +57,11 @@ def _labels_of(template: int, traced: Traced, symmetry: int, thinning: float) ->
         cut = Segments(*(column[kept] for column in cut))
     rung = (np.log(cut.spans[:, 3] + 1) / FAMILY_WIDTH).astype(np.int32)
     place = (cut.spans[:, 1] / (FAMILY_WIDTH * np.exp(FAMILY_WIDTH * rung))).astype(np.int32)
-    owners = np.stack([np.full_like(rung, template), (place * 64 + rung) * 2], axis=1)
-    frames = cut.frames / np.float32(traced.diameter)
+    family = (place * 32 + rung) * 2
+    frames = np.rint(cut.frames * np.float32(FRAME_STEPS / traced.diameter)).astype(np.int16)
     both = np.flatnonzero(cut.invariants[:, 0] <= REVERSIBLE_STEPS)
     return Labels(
         np.concatenate([cut.invariants, cut.invariants[both] * np.array([-1, 1] * 4, np.int8)]),
-        np.concatenate([frames, frames[both] * np.array([1, 1, -1, -1], np.float32)]),
-        np.concatenate([owners, owners[both] + np.array([0, 1], np.int32)]),
+        np.concatenate([frames, frames[both] * np.array([1, 1, -1, -1], np.int16)]),
+        template * FAMILIES + np.concatenate([family, family[both] + 1]) % FAMILIES,
     )

@@ -30,9 +30,9 @@ def rotation_order(shape: Shape) -> int:
     return 1
 
 
-def overlay_pose(first: Shape, second: Shape, mirrored: bool = False) -> Floats | None:
-    """The similarity, with the least turn, that makes `first` into `second`; None if there is none."""
-    tolerance = max(_tolerance(first), _tolerance(second))
+def overlay_pose(first: Shape, second: Shape, mirrored: bool = False, slack: float = 1.0) -> Floats | None:
+    """The similarity, with the least turn, that makes `first` into `second` to `slack` tolerances; or None."""
+    tolerance = slack * max(_tolerance(first), _tolerance(second))
     scale = (second.area / first.area) ** 0.5
     one, other = trace(first, TRACE_PX * scale * first.diameter / second.diameter, mirrored), trace(second, TRACE_PX)
     fits = _overlay(one, other, _ALL_TURNS, tolerance)

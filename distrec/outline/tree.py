@@ -7,7 +7,7 @@ import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import bare_kernel, inline_kernel, int64, kernel
-from distrec.outline.labels import Labels
+from distrec.outline.labels import FAMILIES, FRAME_STEPS, Labels
 from distrec.outline.limits import is_sought
 from distrec.outline.sites import INVARIANTS, Segments
 from distrec.outline.templates import Templates
@@ -15,9 +15,9 @@ from distrec.outline.templates import Templates
 LEAF = 64  # labels per leaf at most; their invariants lie side by side, for vector instructions
 REACH = 200.0  # squared distance between invariants, in their steps, beyond which a label is not the site's
 # More labels lie as near as a site's true one in a larger library, so the search grows with the tree's depth.
-DEPTHS = (10, 13, 16)  # about 10, 100 and 1,000 models
-NEAREST = (12, 14, 32)  # labels per site
-LEAVES_VISITED = (5, 10, 40)
+DEPTHS = (10, 13, 17)  # about 10, 100 and 1,000 models
+NEAREST = (12, 14, 22)  # labels per site
+LEAVES_VISITED = (5, 10, 30)
 SAMPLE = 32  # labels from which a node picks its widest invariant
 
 
@@ -27,8 +27,8 @@ class Tree(NamedTuple):
     axes: Ints  # (N,) uint8 the invariant that a node splits
     splits: Array  # (N,) int8 where
     invariants: Array  # (N, INVARIANTS, n) int8
-    frames: Floats  # (N * n, 4) float32
-    owners: Ints  # (N * n, 2) int32
+    frames: Ints  # (N * n, 4) int16 as in `Labels`
+    owners: Ints  # (N * n,) int32
 
     @property
     def nearest(self) -> int:
@@ -55,15 +55,38 @@ def build_tree(labels: Labels) -> Tree:
     axes, splits = np.zeros(leaves, np.uint8), np.zeros(leaves, np.int8)
     for nodes in (2**depth for depth in range(leaves.bit_length() - 1)):
         values = packed.view(np.int8).reshape(nodes, -1, INVARIANTS)
-        size, rows = values.shape[1], np.arange(nodes)
-        axis = values[:, :: max(size // SAMPLE, 1)].var(axis=1, dtype=np.float32).argmax(axis=1)
-        along = values[rows, :, axis]
-        ranked = np.argsort(along, axis=1, kind="stable")  # a radix sort, for 8 bits
-        axes[nodes : 2 * nodes], splits[nodes : 2 * nodes] = axis, along[rows, ranked[:, size // 2]]
-        moved = (ranked + rows[:, None] * size).ravel()
-        packed, order = packed[moved], order[moved]
+        sample = values[:, :: max(values.shape[1] // SAMPLE, 1)]
+        axes[nodes : 2 * nodes] = np.concatenate([_widest(some) for some in np.array_split(sample, nodes // 4096 + 1)])
+        _halve(values, packed.reshape(nodes, -1), order.reshape(nodes, -1), axes[nodes:], splits[nodes:])
     invariants = packed.view(np.int8).reshape(leaves, len(order) // leaves, INVARIANTS).transpose(0, 2, 1).copy()
-    return Tree(axes, splits, invariants, labels.frames.take(order, axis=0), labels.owners.take(order, axis=0))
+    return Tree(axes, splits, invariants, labels.frames.take(order, axis=0), labels.owners[order])
+
+
+def _widest(values: Array) -> Ints:
+    """Of (nodes, labels, INVARIANTS) values, the invariant with the greatest variance in each node."""
+    wide = values.astype(np.float32)
+    return (np.einsum("nli,nli->ni", wide, wide) - np.einsum("nli->ni", wide) ** 2 / wide.shape[1]).argmax(axis=1)
+
+
+@kernel
+def _halve(values: Array, packed: Ints, order: Ints, axes: Ints, splits: Array) -> None:
+    """Sort each node's labels along its axis by counting, and note the median. `values` is a view of `packed`."""
+    size = order.shape[1]
+    moved, starts = np.empty((size, 2), np.int64), np.empty(257, np.int64)
+    for node in range(len(order)):
+        along = values[node, :, axes[node]]
+        for value in range(257):
+            starts[value] = 0
+        for k in range(size):
+            starts[along[k] + 129] += 1
+        for value in range(256):
+            starts[value + 1] += starts[value]
+        for k in range(size):
+            place = starts[along[k] + 128]
+            moved[place, 0], moved[place, 1], starts[along[k] + 128] = packed[node, k], order[node, k], place + 1
+        for k in range(size):
+            packed[node, k], order[node, k] = moved[k, 0], moved[k, 1]
+        splits[node] = along[size // 2]
 
 
 def look_up(tree: Tree, templates: Templates, sites: Segments, chosen: Ints, level: int) -> Pairings:
@@ -102,26 +125,28 @@ def _look_up(
             for k in range(size):
                 if distances[k] < worst:
                     label = (leaf - leaves) * size + k
-                    if is_sought(templates, tree.owners[label, 0], level, _turn(frame, tree.frames[label])):
+                    if is_sought(templates, tree.owners[label] // FAMILIES, level, _turn(frame, tree.frames[label])):
                         held = _keep_nearest(tree.owners, label, distances[k], nearest, held)
                         worst = nearest[0, most - 1] if held == most else REACH
         for k in range(held):
             label = nearest[1, k]
             turn = _turn(frame, tree.frames[label])
-            found.site[count], found.template[count], found.distance[count] = site, tree.owners[label, 0], nearest[0, k]
-            found.centre[count] = complex(frame[0], frame[1]) - turn * complex(
-                tree.frames[label, 0], tree.frames[label, 1]
+            found.site[count], found.template[count], found.distance[count] = (
+                site,
+                tree.owners[label] // FAMILIES,
+                nearest[0, k],
             )
+            middle = complex(tree.frames[label, 0], tree.frames[label, 1]) * (1 / FRAME_STEPS)
+            found.centre[count] = complex(frame[0], frame[1]) - turn * middle
             found.turn[count] = turn
             count += 1
     return count
 
 
 @inline_kernel
-def _turn(site: Floats, label: Floats) -> complex:
-    return (
-        complex(site[2], site[3]) * complex(label[2], -label[3]) * (1.0 / (label[2] * label[2] + label[3] * label[3]))
-    )
+def _turn(site: Floats, label: Ints) -> complex:
+    x, y = float(label[2]), float(label[3])
+    return complex(site[2], site[3]) * complex(x, -y) * (FRAME_STEPS / (x * x + y * y))
 
 
 @inline_kernel
@@ -158,9 +183,7 @@ def _leaf_distances(leaf: Array, query: Array, distances: Ints) -> None:
 def _keep_nearest(owners: Ints, label: int, distance: int, nearest: Ints, held: int) -> int:
     """Insert a label in order, in place of a farther one of its family or else of the farthest. Returns the count."""
     slot = 0
-    while slot < held and (
-        owners[nearest[1, slot], 1] != owners[label, 1] or owners[nearest[1, slot], 0] != owners[label, 0]
-    ):
+    while slot < held and owners[nearest[1, slot]] != owners[label]:
         slot += 1
     if slot < held and nearest[0, slot] <= distance:
         return held

@@ -23,10 +23,11 @@ from distrec.recognition.evidence import ERROR, OWNED_SHARE, Evidence, gather_ev
 from distrec.recognition.ownership import assign_edges
 from distrec.recognition.score import score_network
 
-VERIFIED_SHARE = 0.3  # of its outline that a match must have found for its print to be checked
+VERIFIED_SHARE = 0.45  # of its outline that a match must have found for its print to be checked
 VERIFIED_TWINS = 8  # in a larger family, print must find its own instances
 BELIEF_HANDICAP = 0.4  # see `assign_edges`: an instance with print for it wins edges against a fuller outline
 LEAST_OWNED = 0.18  # share of its outline that an instance must own to be scored
+MOST_OUTLINE_DOUBT = 1.5  # log odds that a sparsely printed instance loses if its outline does not show
 TRUSTED_OUTLINE = 0.5  # owned share from which the outline gives a better pose than the print does
 
 
@@ -76,15 +77,17 @@ def recognize_jointly(
     chosen, evidence, statistics = contest_edges(indexes, scene, matches, belief_of >= 0, params)
     log_odds = score_network(params.outline_score).log_odds(evidence.measures)
     poses = picture_poses(templates, matches)[chosen]
+    outlines: dict[int, Found] = {}  # of beliefs, by match
     for rank, k in enumerate(chosen.tolist()):
         leader, measures = int(templates.entry[matches.template[k]]), evidence.measures[rank]
         fit = float(measures[OWNED_SHARE]), float(measures[ERROR]) * 2 ** int(matches.level[k])
         if belief_of[k] >= 0:
-            if templates.labelled[matches.template[k]]:
-                by_outline = Found(log_odds[rank], leader, poses[rank], *fit, OUTLINE_CUE)
-                found[belief_of[k]] = _by_both(found[belief_of[k]], by_outline, templates.symmetry[matches.template[k]])
+            outlines[k] = Found(log_odds[rank], leader, poses[rank], *fit, OUTLINE_CUE)
         elif identity := indexes.identities.identify(leader, poses[rank], evidence.colours[rank]):
-            found.append(Found(log_odds[rank], *identity, *fit, OUTLINE_CUE, measures))
+            doubt = indexes.identities.doubt(identity[0], evidence.colours[rank])
+            found.append(Found(log_odds[rank] - doubt, *identity, *fit, OUTLINE_CUE, measures))
+    for k in np.flatnonzero((belief_of >= 0) & templates.labelled[matches.template]).tolist():
+        found[belief_of[k]] = _by_both(found[belief_of[k]], outlines.get(k), templates.symmetry[matches.template[k]])
     return Verdict(found, statistics)
 
 
@@ -137,10 +140,11 @@ def _by_print(belief: Belief, params: Params) -> Found:
     )
 
 
-def _by_both(by_print: Found, by_outline: Found, symmetry: int) -> Found:
+def _by_both(by_print: Found, by_outline: Found | None, symmetry: int) -> Found:
     """Print says which model it is; the surer cue gives the score, as the two are far from independent."""
-    if by_outline.log_odds < 0:
-        return by_print
+    if by_outline is None or by_outline.log_odds < 0:
+        doubt = min(-by_outline.log_odds / 2, MOST_OUTLINE_DOUBT) if by_outline else MOST_OUTLINE_DOUBT
+        return by_print._replace(log_odds=by_print.log_odds - doubt)
     exact = by_outline.coverage >= TRUSTED_OUTLINE and by_outline.entry == by_print.entry and symmetry == 1
     best = by_outline if exact else by_print
     log_odds = max(by_print.log_odds, by_outline.log_odds)
