@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 ANY_LOOPBACK_PORT = f"{LOOPBACK}:0"  # Dask serves HTTP even without a dashboard, by default on every interface
+DEAF_TO_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"  # the driver stops its workers itself
 CONNECT_SECONDS = 15.0  # before a scheduler that does not answer is given up
 POLL_SECONDS = 1.0  # between two looks at the workers
 
@@ -120,7 +121,7 @@ def _local_cluster(placement: "Placement") -> LocalCluster:
     """Worker processes of one thread each; or, for the dashboard of a threaded run, one worker in this process."""
     threads = placement.local_threads
     if placement.cluster:
-        workers = {"n_workers": threads, "threads_per_worker": 1, "env": ONE_THREAD_EACH}
+        workers = {"n_workers": threads, "threads_per_worker": 1, "env": ONE_THREAD_EACH, "preload": [DEAF_TO_CTRL_C]}
     else:
         workers = {"n_workers": 1, "threads_per_worker": threads, "processes": False}
     with dask.config.set({"distributed.worker.profile.enabled": False}):
