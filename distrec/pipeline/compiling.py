@@ -11,6 +11,7 @@ from distrec.core.digests import build_name, digest_of
 from distrec.core.findings import OUTLINE_CUE, CatalogueEntry, Findings
 from distrec.core.kernels import cpu_type
 from distrec.core.shapes import Shape
+from distrec.pipeline.memory import rare_collections
 from distrec.recognition.warm_up import warm_up
 from distrec.results.detections import Detections
 from distrec.store.locks import locked
@@ -28,7 +29,7 @@ def ensure_compiled() -> None:
         return
     log.info("Compiling for this machine. This happens once, and takes up to a minute.")
     folder.mkdir(exist_ok=True)
-    with locked(folder / f"{name}.lock"):
+    with locked(folder / f"{name}.lock"), rare_collections():
         if not ready.exists():
             warm_up()
             _warm_up_masks()

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 KEPT_BYTES = 128 << 20  # of freed memory, at most, for each thread's next scene
 LARGEST_KEPT_BYTES = 32 << 20  # of one array; the most that glibc allows
+OBJECTS_PER_COLLECTION = 200_000  # some tens of megabytes
 
 
 def keep_freed_memory() -> None:
@@ -28,3 +29,14 @@ def lasting_objects() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """For compiling, which otherwise spends a tenth of its time looking for garbage."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
