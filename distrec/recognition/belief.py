@@ -11,7 +11,7 @@ from distrec.appearance.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTE
 from distrec.core.arrays import Bools, Floats, Ints
 from distrec.recognition.belief_network import Network, log_odds_given_others, most_probable, network_of, rivals_of
 from distrec.recognition.belief_overlaps import Overlaps, overlaps_of, touching
-from distrec.recognition.belief_score import Signs, log_odds_of, signs_of
+from distrec.recognition.belief_score import SOLID_VIEWS, Signs, log_odds_of, signs_of
 
 # The network's log likelihood ratios, in nats for one unit of each column of evidence.
 CELL_WEIGHTS = {
@@ -77,7 +77,7 @@ def contest(hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int 
     cells = np.concatenate([hypothesis.cells for hypothesis in hypotheses])
     models = model_of_entry[[hypothesis.entry for hypothesis in hypotheses]]
     views = np.bincount(model_of_entry)[models]
-    cells[views[owner] > 1, OFF_COLOUR] = 0  # between a solid's views, its patches of colour shift
+    cells[views[owner] >= SOLID_VIEWS, OFF_COLOUR] = 0  # between a solid's views, its patches of colour shift
     weight = cells[:, list(CELL_WEIGHTS)] @ list(CELL_WEIGHTS.values())
     rivals = _same_print(overlaps, cells, models)
     if views.max() > 1:

@@ -25,6 +25,8 @@ from distrec.appearance.evidence import (
 from distrec.appearance.faces import CONTOUR_POINTS
 from distrec.core.arrays import Bools, Floats, Ints, offsets_of
 
+SOLID_VIEWS = 3  # a model with fewer views is taken for flat, with a front and a back
+SOLID_TOLL = 1.2  # nats; makes up for the two in three chance matches that the second test would have stopped
 PLAIN_COLOUR = 0.04  # a spread of brightness or chroma over an object that uneven light alone gives
 USUAL_MARGIN = 30.0  # nats; about what a few cells of differing print give
 SURE_MARGIN = 300.0  # nats; stands for that of a hypothesis without rivals
@@ -53,21 +55,23 @@ def tests_of(signs: Signs) -> tuple[Floats, Floats, Floats]:
     ones = np.ones(len(signs.support))
     strength = np.log(signs.support + 0.1)
     chance = ones, strength, np.log1p(signs.votes), signs.edges, signs.sharpness, signs.shades, signs.hues
-    flat = signs.views == 1  # between a solid's views its colours and outline shift, which makes it no look-alike
     extent = np.log(signs.coverage + 0.01)
-    look_alike = ones, extent, signs.agreeing, signs.against, signs.off_colour * flat, signs.bare_edges * flat
+    look_alike = ones, extent, signs.agreeing, signs.against, signs.off_colour, signs.bare_edges
     other_model = ones, np.minimum(signs.margin, SURE_MARGIN) / USUAL_MARGIN
     return np.array(chance).T, np.array(look_alike).T, np.array(other_model).T
 
 
 # For each test, the weights of its inputs.
-WEIGHTS = ((-13.01, 1.13, 4.75, 9.74, 7.03, 1.69, 8.06), (2.93, 0.5, 8.38, -5.06, -2.27, -4.97), (1.1, 2.18))
+WEIGHTS = ((-13.39, 0.96, 4.76, 10.67, 7.71, 1.3, 7.19), (2.57, 0.3, 9.37, -5.71, -2.34, -4.57), (-0.08, 2.95))
 
 
 def log_odds_of(signs: Signs, weights: Sequence[Sequence[float]] = WEIGHTS) -> Floats:
     """That each hypothesis passes all three tests."""
     odds = np.array([inputs @ some for inputs, some in zip(tests_of(signs), weights, strict=True)])
-    odds[0] -= np.log((signs.views + 1) / 2)  # a further view is half another try for chance: it is like its neighbours
+    # Between its views a solid differs from each as much as a look-alike would, so it is spared that test.
+    solid = signs.views >= SOLID_VIEWS
+    odds[0] -= np.log(signs.views) + SOLID_TOLL * solid  # each view is another try for chance
+    odds[1, solid] = np.inf
     return -np.log(np.expm1(np.logaddexp(0, -odds).sum(axis=0)))
 
 
