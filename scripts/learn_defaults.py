@@ -45,6 +45,7 @@ class Recipe(NamedTuple):
 SMALL = {"scale": (0.45, 0.8), "objects": (8, 14), "piling": 0.6}
 TINY = {"scale": (0.2, 0.45), "objects": (12, 20), "piling": 0.2}
 BUSY = {"scale": (0.85, 1.2), "objects": (6, 12), "size": (800, 600)}
+HANDHELD = {"tilt": 0.06, "piling": 0.1, "objects": (7, 12), "scale": (0.85, 1.15), "grounds": ("plain",)}
 DULL = {"finish": "grey", "shadow": 0.45, "piling": 0.6, "blur": (0.6, 1.3), "objects": (7, 12), "jpeg": 80}
 
 
@@ -76,6 +77,8 @@ RECIPES = [
     Recipe({"bars": 2, "figures": 1, "sheets": 8}, "shiny thick plain shiny", 12, distortion=0.003, changes=BUSY),
     Recipe({"bars": 3, "parts": 3, "cards": 6}, "plain thick faint", 10, changes=BUSY),
     Recipe({"jigsaw": 1000}, "plain shadows heap", 16, withheld=0.3),
+    Recipe({"tiles": 4}, "plain shadows backlit", 16, distortion=0.008, changes=HANDHELD),
+    Recipe({"tiles": 2, "bars": 2, "blobs": 2}, "plain shiny thick", 14, distortion=0.008, changes=HANDHELD),
 ]
 NEVER_SOUGHT = ("sheet", "card")  # they stand for furniture and print in a scene
 UNSCALED_SCENES = 12  # of each set are also searched without a scale range

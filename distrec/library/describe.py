@@ -61,10 +61,8 @@ def _entry(model: Model, number: int, search: Search) -> CatalogueEntry:
 
 
 def _is_flat(view: View) -> bool:
-    """A quick test for silhouettes, which large libraries consist of."""
-    core = (
-        cv2.erode(view.mask[::2, ::2].astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    )  # the rim blends with the ground
+    """A quick test for silhouettes, which large libraries consist of. Their rim may blend with the ground."""
+    core = cv2.erode(view.mask[::2, ::2].astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     inside = view.pixels[::2, ::2][core]
     return not len(inside) or float(np.mean(inside == inside[len(inside) // 2])) > 0.98
 

@@ -1,6 +1,7 @@
 """The screen's record of which edges are explained.
 
-It has a row per atom: the greatest share of any pose that lies on it, how sure the surest of them is, and the weak ones.
+It has a row per atom: the greatest share of any pose that lies on it, how sure the surest of them is, and how many
+weak ones there are.
 """
 
 from distrec.core.arrays import Floats, Ints

@@ -75,15 +75,15 @@ def fit_step(
         if abs(error) < reach:
             close += max(1 - (error / TIGHT_PX) ** 2, 0.0)
             weight = 1 - (error / reach) ** 2  # the root of Tukey's biweight
-            _add_row(work, rows, pose, point, complex(heading.imag, -heading.real) * weight, freedom)
+            add_row(work, rows, pose, point, complex(heading.imag, -heading.real) * weight, freedom)
             work[freedom, rows] = error * pixel * weight
             rows += 1
-    _update(work, rows, freedom, pose)
+    update(work, rows, freedom, pose)
     return close / max(tried, 1)
 
 
 @inline_kernel
-def _add_row(work: Floats, row: int, pose: Array, point: complex, normal: complex, freedom: int) -> None:
+def add_row(work: Floats, row: int, pose: Array, point: complex, normal: complex, freedom: int) -> None:
     """The derivatives of a point's place along its weighted normal."""
     lever = normal * point.conjugate()
     work[0, row], work[1, row], work[2, row], work[3, row] = normal.real, normal.imag, lever.real, lever.imag
@@ -94,7 +94,7 @@ def _add_row(work: Floats, row: int, pose: Array, point: complex, normal: comple
 
 
 @bare_kernel
-def _update(work: Floats, rows: int, freedom: int, pose: Array) -> None:
+def update(work: Floats, rows: int, freedom: int, pose: Array) -> None:
     """Form the normal equations, solve them, and move the pose."""
     system, size = work[PROJECTIVE + 1 :], norm(pose[1])
     present = (0.0, 0.0, 0.0, 0.0, pose[4].real, pose[2].real, pose[2].imag, pose[3].real * size, pose[3].imag * size)

@@ -16,11 +16,12 @@ from distrec.core.params import Params
 from distrec.library.indexes import Indexes
 from distrec.outline.edge_map import EdgeMap
 from distrec.outline.matches import Matches, join_matches, picture_poses
+from distrec.outline.polish import polish
 from distrec.outline.refine import adopt, distinct
 from distrec.outline.support import find_support
 from distrec.recognition.belief import Belief, infer
 from distrec.recognition.evidence import ERROR, OWNED_SHARE, Evidence, gather_evidence
-from distrec.recognition.ownership import assign_edges
+from distrec.recognition.ownership import OWNED, assign_edges
 from distrec.recognition.score import score_network
 
 VERIFIED_SHARE = 0.45  # of its outline that a match must have found for its print to be checked
@@ -94,13 +95,17 @@ def recognize_jointly(
 def contest_edges(
     indexes: Indexes, scene: Scene, matches: Matches, believed: Array, params: Params
 ) -> tuple[Ints, Evidence, Ints]:
-    """Li and Hornegger's Stage 2. Returns the matches that keep enough edges, their evidence, and its statistics."""
+    """Li and Hornegger's Stage 2. Returns the matches that keep enough edges, their evidence, and its statistics.
+
+    Their poses are polished in place, on the edges that they own.
+    """
     assert indexes.outlines and scene.edges
     templates = indexes.outlines.templates
     support = find_support(scene.edges, templates, matches)
     ownership = assign_edges(scene.edges, support, np.where(believed, BELIEF_HANDICAP, 1.0), params)
     chosen = np.flatnonzero(ownership.share >= LEAST_OWNED)
     evidence = gather_evidence(scene.window, scene.edges, templates, matches, support, ownership, chosen)
+    polish(scene.window, matches, support, ownership.fate == OWNED, chosen)
     return chosen, evidence, ownership.statistics
 
 

@@ -19,13 +19,13 @@ def greedy(conflicts, instances):
 
 def test_two_parts_are_not_taken_for_the_larger_one_that_they_nearly_make(monkeypatch):
     def head(side):
-        return [polar(32, 70 * side), box(-8, -55, 8, 0) + np.array([70 * side, 0])]
+        return [polar(32, 42 * side), box(-8, -55, 8, 0) + np.array([42 * side, 0])]
 
     whole, half = models_of(
-        whole=cut_out([*head(-1), *head(1), box(-70, -6, 70, 6)]),
+        whole=cut_out([*head(-1), *head(1), box(-42, -12, 42, 12)]),
         half=cut_out(head(0)),
     )
-    pixels = draw(placed(half, 130, 150), placed(half, 270, 150), colours=(40,))
+    pixels = draw(placed(half, 158, 150), placed(half, 242, 150), colours=(40,))
     matcher = matcher_of([whole, half])
     assert names(find(matcher, pixels)) == ["half", "half"]
     monkeypatch.setattr(ownership, "search", greedy)
