@@ -69,7 +69,7 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
     cells = 1 << (VOTE_CELLS * tree.nearest * sum(len(one.spans) for one in sites.values()) + 1024).bit_length()
     explained, votes = (
         np.zeros((len(edges.points) // ATOM_POINTS + 1, COLUMNS), np.float32),
-        np.zeros(cells, np.float32),
+        np.zeros(cells, np.uint8),
     )
     progress = Progress(explained, np.zeros(cells, np.int8), new_scratch())
     parts, numbered = [], 0

@@ -14,6 +14,7 @@ from distrec.outline.tree import Pairings
 VOTE_CELLS = 4  # hash cells per label looked up, so that votes seldom collide
 PLACE_CELLS = 5.0  # per diameter
 ANGLE_CELLS = 2.0  # per radian
+VOTE_STEPS = 24  # per vote, in a cell of one byte
 HALF_VOTE_DISTANCE = 25.0  # squared, between a site's and a label's invariants
 FIRM_STEPS, ARC_FIRMNESS = 24.0, 0.15  # see `_firmness`
 FINER = 2.0  # cells of `cell_key` per voting cell: poses in one of those lead a probe to the same fit
@@ -52,7 +53,7 @@ def _firmness(invariants: Array) -> float:
 
 
 @kernel
-def count_votes(pairings: Pairings, invariants: Array, symmetry: Ints, votes: Floats) -> Floats:
+def count_votes(pairings: Pairings, invariants: Array, symmetry: Ints, votes: Array) -> Floats:
     """Add each pairing to the eight cells around its pose, and return a priority for each: its own cell's votes."""
     mask = len(votes) - 1
     home, priority = np.empty(len(pairings.site), np.int64), np.empty(len(pairings.site), np.float32)
@@ -69,7 +70,7 @@ def count_votes(pairings: Pairings, invariants: Array, symmetry: Ints, votes: Fl
                 int(angle - 0.5) + (corner >> 2),
                 octave,
             )
-            votes[cell & mask] += priority[k]
+            votes[cell & mask] = min(votes[cell & mask] + int(priority[k] * VOTE_STEPS + 0.5), 255)
     for k in range(len(home)):
-        priority[k] *= votes[home[k]]
+        priority[k] *= votes[home[k]] + 1
     return priority

@@ -58,7 +58,7 @@ class Matcher:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Matcher":
         """Undo `to_arrays`."""
-        arrays = {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}  # as kernels expect
+        arrays = {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}
         plain = json.loads(arrays["json"].tobytes())
         catalogue = catalogue_from_arrays(unnest("catalogue", arrays), plain["entries"])
         return cls(catalogue, Search.from_json(plain["search"]), Indexes.from_arrays(arrays))

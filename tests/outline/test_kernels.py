@@ -1,5 +1,7 @@
 """The outline cue's kernels, against plain twins and known geometry."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -110,7 +112,7 @@ def test_poses_survive_their_matrix_form():
 def test_levels_leave_no_size_out():
     served = [np.multiply(sizes, 2**level) for level, sizes in working_sizes(24, 9000).items()]
     assert (served[0][0], served[-1][1]) == (24, 9000)
-    assert all(coarser[0] <= finer[1] for finer, coarser in zip(served, served[1:], strict=False))
+    assert all(coarser[0] <= finer[1] for finer, coarser in pairwise(served))
 
 
 @pytest.mark.parametrize(
