@@ -120,7 +120,7 @@ def _search(nodes: Array, children: Ints, words: Array, found: Ints, likeness: I
                 if depth == 0 or parent >= 0:
                     first, stop = (0, children[0]) if depth == 0 else (children[parent], children[parent + 1])
                     for node in range(first, min(stop, first + room - count)):
-                        alike = _dot(nodes, node, words, query)  # type: ignore[call-arg]
+                        alike: int = _dot(nodes, node, words, query)  # type: ignore[call-arg]
                         keys[np.uint64(count)] = alike << PLACE_BITS | count
                         candidates[np.uint64(count)] = node
                         count += 1

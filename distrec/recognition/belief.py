@@ -63,7 +63,9 @@ def infer(
     if not hypotheses:
         return []
     survivors, signs = contest(hypotheses, np.asarray(model_of_entry), sweeps)
-    log_odds = log_odds_of(signs)
+    faces = index.faces.entry.searchsorted([hypotheses[n].entry for n in survivors.tolist()])
+    least, greatest = np.minimum(index.faces.sizes[faces], max(scene.pixels.shape)).T
+    log_odds = log_odds_of(signs, octaves=np.log2(greatest / least))
     return [
         Belief(hypotheses[survivors[n]], float(log_odds[n]), float(signs.coverage[n]))
         for n in np.argsort(-log_odds, kind="stable")

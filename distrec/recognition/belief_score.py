@@ -27,6 +27,7 @@ from distrec.core.arrays import Bools, Floats, Ints, offsets_of
 
 SOLID_VIEWS = 3  # a model with fewer views is taken for flat, with a front and a back
 SOLID_TOLL = 1.2  # nats; makes up for the two in three chance matches that the second test would have stopped
+USUAL_OCTAVES = 1.6  # of a scale range up to which the fitted weights hold as they are
 PLAIN_COLOUR = 0.04  # a spread of brightness or chroma over an object that uneven light alone gives
 USUAL_MARGIN = 30.0  # nats; about what a few cells of differing print give
 SURE_MARGIN = 300.0  # nats; stands for that of a hypothesis without rivals
@@ -65,12 +66,13 @@ def tests_of(signs: Signs) -> tuple[Floats, Floats, Floats]:
 WEIGHTS = ((-13.39, 0.96, 4.76, 10.67, 7.71, 1.3, 7.19), (2.57, 0.3, 9.37, -5.71, -2.34, -4.57), (-0.08, 2.95))
 
 
-def log_odds_of(signs: Signs, weights: Sequence[Sequence[float]] = WEIGHTS) -> Floats:
-    """That each hypothesis passes all three tests."""
+def log_odds_of(signs: Signs, weights: Sequence[Sequence[float]] = WEIGHTS, octaves: Floats | float = 1.0) -> Floats:
+    """That each hypothesis passes all three tests, if it was sought over so many `octaves` of size."""
     odds = np.array([inputs @ some for inputs, some in zip(tests_of(signs), weights, strict=True)])
     # Between its views a solid differs from each as much as a look-alike would, so it is spared that test.
     solid = signs.views >= SOLID_VIEWS
-    odds[0] -= np.log(signs.views) + SOLID_TOLL * solid  # each view is another try for chance
+    tries = signs.views * np.maximum(octaves / USUAL_OCTAVES, 1)  # that chance has had
+    odds[0] -= np.log(tries) + SOLID_TOLL * solid
     odds[1, solid] = np.inf
     return -np.log(np.expm1(np.logaddexp(0, -odds).sum(axis=0)))
 
