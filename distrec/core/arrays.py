@@ -35,3 +35,10 @@ def unnest(prefix: str, arrays: Arrays) -> Arrays:
 def offsets_of(counts: Any) -> Ints:
     """Where each of N consecutive runs of the given lengths starts, and where the last ends: (N + 1,) int64."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def runs_of(values: Array) -> Ints:
+    """Where each of the N runs of equal values starts, and where the last ends: (N + 1,) int64."""
+    is_start = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=is_start[1:-1])
+    return is_start.nonzero()[0]

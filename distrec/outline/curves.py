@@ -29,17 +29,23 @@ class Curves(NamedTuple):
 def link_curves(edges: EdgePoints, height: int, width: int) -> Curves:
     """Link the edge points of a band of `height` x `width` pixels."""
     grid = np.zeros((height + 2 * GAP_PX, width + 2 * GAP_PX), np.int32)
-    grid[edges.pixel[:, 0] + GAP_PX, edges.pixel[:, 1] + GAP_PX] = np.arange(1, len(edges.point) + 1, dtype=np.int32)
+    _enter(edges.pixel, grid)
     # An end is 2 * point + (0 along its tangent, 1 against it); `links` holds the end that each is joined to.
     links = np.full(2 * len(edges.point), -1, np.int32)
     members: Ints = np.arange(len(edges.point), dtype=np.int32)
     for reach, alignment, worth in ((1, NEIGHBOUR_ALIGNMENT, CHAIN_WORTH), (GAP_PX, GAP_ALIGNMENT, CURVE_WORTH)):
         _join_ends(edges, grid, members, reach, alignment, links)
         members, sizes = _walk_chains(edges, grid, members, links, worth)
-    room = int(np.abs(np.diff(edges.point[members])).clip(max=2 * GAP_PX).sum()) + (2 * GAP_PX + 2) * len(sizes)
+    room = 2 * GAP_PX * len(members)  # no link is longer
     curves = Curves(np.empty(room, np.complex64), np.empty(room, np.uint8), sizes)
     count = _resample(edges, members, curves)
     return Curves(curves.points[:count], curves.salience[:count], sizes)
+
+
+@kernel
+def _enter(pixel: Ints, grid: Array) -> None:
+    for point in range(len(pixel)):
+        grid[pixel[point, 0] + GAP_PX, pixel[point, 1] + GAP_PX] = point + 1
 
 
 @kernel

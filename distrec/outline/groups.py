@@ -33,11 +33,9 @@ def group_poses(
 
     Returns each of the N poses' leader (-1 for none) and its `pose_gap` from that.
     """
-    by_x = np.argsort(centre.real)
-    rank = np.empty_like(by_x)
-    rank[by_x] = np.arange(len(by_x))
+    by_x = centre.real.argsort()
     leader, gap = np.full(len(kind), -1), np.zeros(len(kind))
-    _gather(kind, centre.copy(), turn.copy(), symmetry, by_x, rank[leaders], most_gap, leader, gap)
+    _gather(kind, centre.copy(), turn.copy(), symmetry, by_x, by_x.argsort()[leaders], most_gap, leader, gap)
     return leader, gap
 
 

@@ -28,7 +28,7 @@ _NONE = Matches(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, POSE_
 
 def join_matches(parts: Sequence[Matches]) -> Matches:
     """Put lists of matches end to end."""
-    return Matches(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
+    return parts[0] if len(parts) == 1 else Matches(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
 
 
 def picture_poses(templates: Templates, matches: Matches) -> Floats:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Floats, Ints, runs_of
 from distrec.core.kernels import kernel
 from distrec.core.params import Params
 from distrec.core.relaxation import Field, relax
@@ -33,7 +33,7 @@ def match(edges: EdgeMap, templates: Templates, labels: Shortlist, params: Param
     groups = []
     for _ in range(ROUNDS):
         taken = relax(build_field(labels, templates.symmetry, params))
-        best_first = np.argsort(-labels.share, kind="stable")
+        best_first = (-labels.share).argsort(kind="stable")
         best_first = best_first[(taken & (labels.share > 0))[best_first]]
         kind, symmetry = labels.template * (MAX_LEVEL + 1) + labels.level, templates.symmetry[labels.template]
         leader = group_poses(kind, labels.centre, labels.turn, symmetry, best_first, SAME_LABEL)[0]
@@ -51,9 +51,10 @@ def build_field(labels: Shortlist, symmetry: Ints, params: Params) -> Field:
     """Write energy (7) for labels sorted by site."""
     by_invariants = params.v10 - labels.distance / (2 * params.sigma1**2)
     gains = np.where(labels.share > 0, params.v10 * OUTLINE_SITES * labels.share, by_invariants)
-    starts = np.flatnonzero(np.diff(labels.site, prepend=-1, append=-1))
     return Field(
-        starts, gains, *_pair_gains(labels, symmetry, np.argsort(labels.centre.real), params.v20, params.sigma2)
+        runs_of(labels.site),
+        gains,
+        *_pair_gains(labels, symmetry, labels.centre.real.argsort(), params.v20, params.sigma2),
     )
 
 

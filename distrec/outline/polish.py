@@ -14,6 +14,7 @@ from distrec.outline.fit import GROWN, ROWS, add_row, new_workspace, update
 from distrec.outline.matches import Matches
 from distrec.outline.planar import dot
 from distrec.outline.support import Support
+from distrec.outline.templates import Templates
 
 REACH_PX = 0.9  # a step any further from the outline is another edge, or noise
 SHARPNESS = 1.3  # least product of the two ratios between a step and its neighbours; a blurred edge gains nothing here
@@ -21,10 +22,15 @@ LEAST_SHARP = 0.5  # share of an instance's points that must be sharp
 LEAST_POINTS = 24
 
 
-def polish(pixels: Pixels, matches: Matches, support: Support, usable: Array, chosen: Ints) -> None:
+def polish(
+    pixels: Pixels, templates: Templates, matches: Matches, support: Support, usable: Array, chosen: Ints
+) -> None:
     """Improve in place those of the chosen poses that are similarities on level 0, from the `usable` points."""
     plain = chosen[(matches.level[chosen] == 0) & (matches.pose[chosen, 2] == 0)]
+    is_round = templates.symmetry[matches.template] == 0
+    turns = matches.pose[is_round, 1]
     _polish(pixels, matches.pose, support, usable, plain, new_workspace())
+    matches.pose[is_round, 1] = turns * abs(matches.pose[is_round, 1] / turns)  # their angle stays the canonical one
 
 
 @kernel

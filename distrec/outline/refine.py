@@ -26,6 +26,8 @@ FINER_WORTH = 0.1  # share that a fit on the next coarser level must find in add
 def refine(edges: EdgeMap, templates: Templates, matches: Matches) -> Matches:
     """Refine the matches in place, and return those that are allowed and distinct."""
     _refine_all(edges, templates, matches, new_workspace())
+    if len(matches.share) == 1 and matches.share[0] > 0:
+        return matches
     best_first = np.argsort(FINER_WORTH * matches.level - matches.share, kind="stable")
     return matches.take(distinct(matches, templates.symmetry, best_first[matches.share[best_first] > 0]))
 

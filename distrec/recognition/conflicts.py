@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Floats, Ints, runs_of
 from distrec.core.kernels import kernel
 from distrec.core.params import Params
 
@@ -54,9 +54,7 @@ def reduce_claims(claims: Claims, sites: int, outline_weights: Floats, params: P
         claims.site, claims.instance, np.stack([single, claims.weight, pair], 1), sites
     )
     order = np.argsort(label_group, kind="stable")
-    offsets = (
-        np.flatnonzero(np.diff(label_group[order], prepend=-1, append=-2)) if len(order) else np.zeros(1, np.int64)
-    )
+    offsets = runs_of(label_group[order])
     return Conflicts(group, offsets, instance[order], terms[order])
 
 

@@ -105,7 +105,7 @@ def contest_edges(
     ownership = assign_edges(scene.edges, support, np.where(believed, BELIEF_HANDICAP, 1.0), params)
     chosen = np.flatnonzero(ownership.share >= LEAST_OWNED)
     evidence = gather_evidence(scene.window, scene.edges, templates, matches, support, ownership, chosen)
-    polish(scene.window, matches, support, ownership.fate == OWNED, chosen)
+    polish(scene.window, templates, matches, support, ownership.fate == OWNED, chosen)
     return chosen, evidence, ownership.statistics
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from distrec import appearance
 from distrec.appearance import Hypothesis, Votes
-from distrec.core.arrays import Arrays, Features, Ints, Pixels, nest, unnest
+from distrec.core.arrays import Arrays, Features, Ints, Pixels, nest, runs_of, unnest
 from distrec.core.findings import Catalogue, Findings, catalogue_from_arrays, catalogue_to_arrays
 from distrec.core.models import Model
 from distrec.core.settings import Search
@@ -125,5 +125,5 @@ class Matcher:
 def _split(labels: Shortlist, models: Ints) -> dict[int, Shortlist]:
     order = np.argsort(models, kind="stable")
     labels, models = labels.take(order), models[order]
-    starts = np.flatnonzero(np.diff(models, prepend=-1, append=-2)).tolist()
+    starts = runs_of(models).tolist()
     return {int(models[a]): labels.take(slice(a, b)) for a, b in pairwise(starts)}

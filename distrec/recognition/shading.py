@@ -19,13 +19,14 @@ SHADING = {  # as in `evidence.MEASURES`
     "filled": 1,  # share of the area that has the object's own colour
     "hollow": -1,  # share of the area that looks like the ground
     "unbroken": -1,  # share with no edge that is reached from an owned stretch without passing onto anything else
+    "open": -1,  # share with no edge that has just the colour of a plain ground on both sides
 }
-EVEN_INSIDE, EVEN_OUTSIDE, BARE, MERGED, FAINT, FILLED, HOLLOW, UNBROKEN, COLUMNS = range(len(SHADING) + 1)
+EVEN_INSIDE, EVEN_OUTSIDE, BARE, MERGED, FAINT, FILLED, HOLLOW, UNBROKEN, OPEN, COLUMNS = range(len(SHADING) + 1)
 
 SIDE_PX = 2.5  # from the outline to where a side's colour is read, in the level's pixels
 PROFILE_STEP = 1.2  # of that, between the four colours read across a gap
 GROUND_SAMPLES = 16
-ALIKE = 0.2  # of the contrast: colours this near are the same surface
+ALIKE, SAME = 0.2, 0.08  # of the contrast: colours this near may be, and are, the same surface
 BREAK = 0.3  # of the contrast: a step this large along the inside of the outline may be an occluder's edge
 FAINT_POINTS = 4  # averaged along the outline, to lift a step out of the noise
 FAINT_STEP = 2.5  # grey levels, beyond twice the change beside the outline
@@ -36,6 +37,7 @@ class Look(NamedTuple):
 
     own: Floats  # (3,) mean inside
     ground: Floats  # (n, 3) outside
+    mean_ground: Floats  # (3,)
     contrast: float  # mean distance between the two sides
 
 
@@ -55,9 +57,9 @@ def measure_shading(
                 _add_colour(pixels, _beside(support, k, side), 1.0, sides[1, count])
                 contrast += _distance(sides[0, count], sides[1, count])
                 count += 1
-        look = Look(colours[rank], sides[1, :count], 1 + contrast / max(count, 1))
+        look = Look(colours[rank], sides[1, :count], np.zeros(3), 1 + contrast / max(count, 1))
         row[EVEN_INSIDE] = look.contrast / (look.contrast + 2 * _scatter(sides[0, :count], look.own))
-        row[EVEN_OUTSIDE] = look.contrast / (look.contrast + 2 * _scatter(look.ground, profile[0]))
+        row[EVEN_OUTSIDE] = look.contrast / (look.contrast + 2 * _scatter(look.ground, look.mean_ground))
         _read_gaps(pixels, support, fate, hidden, start, end, side, look, profile, row)
         row[UNBROKEN] = _unbroken(pixels, support, fate, hidden, start, end, side, look, profile)
         for spot in cores[rank]:
@@ -115,6 +117,8 @@ def _read_gaps(
             row[MERGED] += share * (1 - hidden[k])
         elif _is_ground(profile[0], look):
             row[BARE] += share * (1 - hidden[k])
+            off_ground = max(_distance(profile[0], look.mean_ground), _distance(profile[3], look.mean_ground))
+            row[OPEN] += share * (off_ground < SAME * look.contrast)
 
 
 @bare_kernel
