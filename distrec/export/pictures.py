@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import imagecodecs
-import numpy as np
 from PIL import ExifTags, Image, ImageFile
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
@@ -58,7 +57,8 @@ class Originals:
 def save(path: Path, pixels: Array, jpeg_quality: int = JPEG_QUALITY) -> None:
     """Write (H, W, C) grey, RGB or RGBA pixels as PNG or JPEG, by the suffix."""
     if path.suffix in JPEG_SUFFIXES:
-        path.write_bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels), jpeg_quality))
+        packed = pixels.ravel().reshape(pixels.shape)  # the encoder checks even the stride of a single channel
+        path.write_bytes(imagecodecs.jpeg8_encode(packed, jpeg_quality))
     else:
         path.write_bytes(encode_png(pixels))
 

@@ -110,6 +110,16 @@ def test_a_small_object_in_a_large_scan_gets_a_sharp_picture(tmp_path):
     assert Image.open(tmp_path / "out" / scene["instances"][0]["closeUp"]["picture"]).size == (79, 79)
 
 
+@pytest.mark.parametrize("name", ["grey.bmp", "grey.tif"])
+@pytest.mark.parametrize("size", [(64, 48), (3200, 100)])
+def test_a_grey_scene_that_browsers_cannot_show_is_converted(tmp_path, name, size):
+    (tmp_path / "scenes").mkdir()
+    Image.new("L", size, 90).save(tmp_path / "scenes" / name)
+    run = stored_run(tmp_path, {name: findings_of([(PLATE, at(9, 9), 0.9)], size=size)})
+    (scene,) = data_of(write_report(run, tmp_path / "out"))["scenes"]
+    assert Image.open(tmp_path / "out" / scene["picture"]).getextrema() == (90, 90)
+
+
 def test_a_scene_that_has_gone_keeps_its_outlines(tmp_path):
     run = stored_run(tmp_path, {"a.png": pile()})
     (tmp_path / "scenes/a.png").unlink()
