@@ -15,7 +15,7 @@ SUMMARY = "summary.txt"  # in the run
 def demo(
     out: Annotated[str, typer.Option("-o", "--out", metavar="RUN", help="Folder for the results.")] = "demo-run",
 ) -> None:
-    """Find eight jigsaw pieces in bundled scenes, draw them, and check them against the truth."""
+    """Find jigsaw pieces in bundled scenes, and check the result."""
     from distrec import api
     from distrec.demo.summary import summarise
     from distrec.evaluate.truth import read_truth

@@ -32,7 +32,7 @@ def evaluate(
     boxes: Annotated[bool, typer.Option("--boxes", help="Compare upright boxes, not masks.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Measure a run against labelled scenes: precision, recall, F1 and AP."""
+    """Measure a run against labels: precision, recall, F1 and AP."""
     from distrec.evaluate import metrics
     from distrec.evaluate.truth import read_truth
     from distrec.store.reader import open_run

@@ -40,7 +40,7 @@ def export(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run's results for other tools: COCO, YOLO, LabelMe, tables, pictures.
+    """Write results as COCO, YOLO, LabelMe, tables or pictures.
 
     \b
     One file:

@@ -22,7 +22,10 @@ def learn(
         bool, typer.Option("--retrain", help="Train the outline score anew, not only its calibration.")
     ] = False,
 ) -> None:
-    """Fit the energy's parameters and the score to labelled scenes. Label every object in them."""
+    """Fit parameters to labelled scenes, for 'run --params'.
+
+    Label every object in them: one without a label is learned as a false alarm.
+    """
     from distrec.core.errors import DistrecError
     from distrec.core.params import default_params
     from distrec.core.settings import Search
@@ -31,6 +34,9 @@ def learn(
     from distrec.learn.fitting import fit_params
     from distrec.pipeline.compiling import ensure_compiled
 
+    for folder in sets:
+        if not (folder / "truth.json").is_file():
+            raise DistrecError(f"{folder} is not a labelled set: give a folder with models/, scenes/ and truth.json")
     if out.exists():
         try:
             load_params(out)

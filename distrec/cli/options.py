@@ -87,7 +87,7 @@ MinScore = Annotated[
 ]
 PixelSize = Annotated[
     float | None,
-    typer.Option("--pixel-size", metavar="MM", help="Width of a scene pixel; adds positions in millimetres."),
+    typer.Option("--pixel-size", metavar="MM", help="Width of a scene pixel; adds positions and areas in millimetres."),
 ]
 Workers = Annotated[
     int | None, typer.Option("--workers", min=1, metavar="N", help="Threads to use.  [default: all cores]")

@@ -20,7 +20,7 @@ def report(
     ] = GALLERY_SCENES,
     overwrite: Overwrite = False,
 ) -> None:
-    """Show a run as a web page: counts, scores, failures and a gallery."""
+    """Write a web page of a run's counts, scores and pictures."""
     from distrec.report.page import write_report
     from distrec.store.reader import open_run
 

@@ -71,6 +71,10 @@ def run(
             on_progress=show_progress,
         )
     console.print_summary(finished, time.monotonic() - started)
+    if finished.summary.done and not any(finished.summary.instances.values()):
+        limits = {"--scale": scale, "--angle": angle, "--region": region}
+        remedies = [f"a wider {option}" for option, given in limits.items() if given] + ["a lower --min-score"]
+        print(f"If there are objects, check 'distrec models', or try {' or '.join(remedies)}.", file=sys.stderr)
     if limit:
         print(f"Pictures:  {finished.url}/preview\nLeave out --limit to do the other scenes.")
     if finished.summary.failed:

@@ -40,7 +40,7 @@ def synth(
     mirror: Annotated[bool, typer.Option("--mirror", help="Flip half of the objects over.")] = False,
     seed: Annotated[int, typer.Option("--seed", min=0, metavar="N", help="The same seed gives the same set.")] = 0,
 ) -> None:
-    """Render labelled scenes of your models, to try or tune recognition."""
+    """Render labelled scenes of your models, for trials and tuning."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -4,12 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes import NAME_SUFFIX, SceneRef
 
 LONGEST_STEM_BYTES = 200  # a name may have 255, and numbers and a suffix are still to come
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#\ud800-\udfff]|^[. ]|[. ]$')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # Windows has no files of these names
-_SUFFIX = re.compile(r"\.(\w+)(?=(#\d+)?$)")
 
 
 class Stems:
@@ -22,8 +21,8 @@ class Stems:
     def for_scene(self, ref: SceneRef) -> str:
         """``a/b.jpg`` gives ``a__b``, ``c.tif#3`` gives ``c_3``, and ``d.png`` after ``d.jpg`` gives ``d_png``."""
         name = ref.name.replace("/", "__")
-        stem = _safe(_SUFFIX.sub("", name))
-        return self.for_name(_SUFFIX.sub(r"_\1", name) if _key(stem) in self._given else stem)
+        stem = _safe(NAME_SUFFIX.sub("", name))
+        return self.for_name(NAME_SUFFIX.sub(r"_\1", name) if _key(stem) in self._given else stem)
 
     def for_name(self, name: str) -> str:
         """The name itself, or with ``-2``, ``-3`` and so on if it is taken."""

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -13,6 +14,7 @@ from distrec.core.arrays import Pixels
 from distrec.core.errors import DistrecError
 from distrec.inputs import files, images, samples, stacks, tiffs
 
+NAME_SUFFIX = re.compile(r"\.(\w+)(?=(#\d+)?$)")  # in a scene's name: at the end, or before the number of a page
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 _FIELD = "\0"  # is in no file name, and sorts before all that is: records sort as their names do
 _SLICE_MARK = "zarr-"  # starts the fingerprint of a slice of a Zarr stack, whose path need not say what it is

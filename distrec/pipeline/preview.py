@@ -2,7 +2,7 @@
 
 import cv2
 
-from distrec.inputs.scenes import read_scene
+from distrec.inputs.scenes import NAME_SUFFIX, read_scene
 from distrec.store.reader import Run
 
 PREVIEW = "preview"  # the folder in the run
@@ -17,5 +17,5 @@ def write_preview(run: Run) -> None:
         if record.findings is not None:
             picture = run.detections(record).draw(read_scene(record.ref), max_side=LONGEST_SIDE_PX)
             encoded = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1]
-            name = record.ref.name.replace("/", "_")[-LONGEST_NAME:].removesuffix(".jpg")
+            name = NAME_SUFFIX.sub("", record.ref.name).replace("/", "_")[-LONGEST_NAME:]
             run.folder.write(f"{PREVIEW}/{number:0{len(str(len(run)))}}-{name}.jpg", encoded.tobytes())

@@ -62,6 +62,12 @@ def test_a_parameter_file_changes_the_results_but_not_the_features(original, sam
     assert sample.run().summary.extracted == 0
 
 
+def test_a_run_that_finds_nothing_names_the_option_that_narrowed_it(sample, command):
+    status, output, errors = command(*sample.command("--limit=1", "--region=5000,5000,50,50"))
+    assert status == 0 and "Found 0 instances" in output
+    assert "a wider --region" in errors
+
+
 def test_a_limit_names_its_pictures(sample, command):
     status, output, _ = command(*sample.command("--limit=2"))
     assert (status, len(list((sample.out / "preview").iterdir()))) == (0, 2)
