@@ -73,7 +73,7 @@ def _print_tally(tally: "Tally", out: str) -> None:
     written = tally.instances - tally.without_pixels - tally.without_id
     typer.echo(f"Wrote {out}: {counted(written, 'instance')} in {counted(tally.scenes['done'], 'scene')}.")
     for count, noun, cause in (
-        (tally.scenes["failed"], "scene", "failed in the run; 'distrec status' says why"),
+        (tally.scenes["failed"], "scene", "failed in the run; its scenes.csv says why"),
         (tally.scenes["pending"], "scene", "not done yet"),
         (tally.without_pixels, "instance", "wholly hidden, which this format cannot say"),
         (tally.without_id, "instance", "of scenes or models that --ids-from does not have"),

@@ -76,7 +76,9 @@ def run(
         remedies = [f"a wider {option}" for option, given in limits.items() if given] + ["a lower --min-score"]
         print(f"If there are objects, check 'distrec models', or try {' or '.join(remedies)}.", file=sys.stderr)
     if limit:
-        print(f"Pictures:  {finished.url}/preview\nLeave out --limit to do the other scenes.")
+        print(f"Pictures:  {finished.url}/preview")
+    if limit == len(finished):
+        print("Leave out --limit to do the other scenes.")
     if finished.summary.failed:
         raise typer.Exit(SOME_FAILED)
 
