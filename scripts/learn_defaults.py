@@ -46,6 +46,7 @@ SMALL = {"scale": (0.45, 0.8), "objects": (8, 14), "piling": 0.6}
 TINY = {"scale": (0.2, 0.45), "objects": (12, 20), "piling": 0.2}
 BUSY = {"scale": (0.85, 1.2), "objects": (6, 12), "size": (800, 600)}
 HANDHELD = {"tilt": 0.06, "piling": 0.1, "objects": (7, 12), "scale": (0.85, 1.15), "grounds": ("plain",)}
+ASSORTED = {"mirror": True, "objects": (7, 11), "piling": 0.2}
 DULL = {"finish": "grey", "shadow": 0.45, "piling": 0.6, "blur": (0.6, 1.3), "objects": (7, 12), "jpeg": 80}
 
 
@@ -79,6 +80,8 @@ RECIPES = [
     Recipe({"jigsaw": 1000}, "plain shadows heap", 16, withheld=0.3),
     Recipe({"tiles": 4}, "plain shadows backlit", 16, distortion=0.008, changes=HANDHELD),
     Recipe({"tiles": 2, "bars": 2, "blobs": 2}, "plain shiny thick", 14, distortion=0.008, changes=HANDHELD),
+    Recipe({"parts": None}, "backlit plain clean backlit", 20, withheld=0.5, changes=ASSORTED),
+    Recipe({"parts": None, "bars": 4}, "backlit plain clean faint", 20, withheld=0.6, changes=ASSORTED),
 ]
 NEVER_SOUGHT = ("sheet", "card")  # they stand for furniture and print in a scene
 UNSCALED_SCENES = 12  # of each set are also searched without a scale range

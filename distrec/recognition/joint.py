@@ -19,6 +19,7 @@ from distrec.outline.matches import Matches, join_matches, picture_poses
 from distrec.outline.polish import polish
 from distrec.outline.refine import adopt, distinct
 from distrec.outline.support import find_support
+from distrec.outline.templates import Templates
 from distrec.recognition.belief import Belief, infer
 from distrec.recognition.evidence import ERROR, OWNED_SHARE, Evidence, gather_evidence
 from distrec.recognition.ownership import OWNED, assign_edges
@@ -28,7 +29,7 @@ VERIFIED_SHARE = 0.45  # of its outline that a match must have found for its pri
 VERIFIED_TWINS = 8  # in a larger family, print must find its own instances
 BELIEF_HANDICAP = 0.4  # see `assign_edges`: an instance with print for it wins edges against a fuller outline
 LEAST_OWNED = 0.18  # share of its outline that an instance must own to be scored
-MOST_OUTLINE_DOUBT = 1.5  # log odds that a sparsely printed instance loses if its outline does not show
+MOST_OUTLINE_DOUBT = 2.5  # log odds that a sparsely printed instance loses if its outline does not show
 TRUSTED_OUTLINE = 0.5  # owned share from which the outline gives a better pose than the print does
 
 
@@ -88,7 +89,7 @@ def recognize_jointly(
             doubt = indexes.identities.doubt(identity[0], evidence.colours[rank])
             found.append(Found(log_odds[rank] - doubt, *identity, *fit, OUTLINE_CUE, measures))
     for k in np.flatnonzero((belief_of >= 0) & templates.labelled[matches.template]).tolist():
-        found[belief_of[k]] = _by_both(found[belief_of[k]], outlines.get(k), templates.symmetry[matches.template[k]])
+        found[belief_of[k]] = _by_both(found[belief_of[k]], outlines.get(k), templates, matches.template[k])
     return Verdict(found, statistics)
 
 
@@ -145,12 +146,14 @@ def _by_print(belief: Belief, params: Params) -> Found:
     )
 
 
-def _by_both(by_print: Found, by_outline: Found | None, symmetry: int) -> Found:
+def _by_both(by_print: Found, by_outline: Found | None, templates: Templates, template: int) -> Found:
     """Print says which model it is; the surer cue gives the score, as the two are far from independent."""
     if by_outline is None or by_outline.log_odds < 0:
         doubt = min(-by_outline.log_odds / 2, MOST_OUTLINE_DOUBT) if by_outline else MOST_OUTLINE_DOUBT
-        return by_print._replace(log_odds=by_print.log_odds - doubt)
-    exact = by_outline.coverage >= TRUSTED_OUTLINE and by_outline.entry == by_print.entry and symmetry == 1
+        least, most = templates.allowed[template]  # the more sizes are tried, the more chance finds
+        return by_print._replace(log_odds=by_print.log_odds - doubt * min(np.log(most / least), 1.0))
+    exact = by_outline.coverage >= TRUSTED_OUTLINE and by_outline.entry == by_print.entry
+    exact = exact and templates.symmetry[template] == 1
     best = by_outline if exact else by_print
     log_odds = max(by_print.log_odds, by_outline.log_odds)
     return best._replace(log_odds=log_odds, cues=OUTLINE_CUE | APPEARANCE_CUE, hypothesis=by_print.hypothesis)

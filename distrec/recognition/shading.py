@@ -24,6 +24,7 @@ SHADING = {  # as in `evidence.MEASURES`
 EVEN_INSIDE, EVEN_OUTSIDE, BARE, MERGED, FAINT, FILLED, HOLLOW, UNBROKEN, OPEN, COLUMNS = range(len(SHADING) + 1)
 
 SIDE_PX = 2.5  # from the outline to where a side's colour is read, in the level's pixels
+GROUND_SIDES = 1.8  # of that, to where the ground is read: clear of the edge's blur
 PROFILE_STEP = 1.2  # of that, between the four colours read across a gap
 GROUND_SAMPLES = 16
 ALIKE, SAME = 0.2, 0.08  # of the contrast: colours this near may be, and are, the same surface
@@ -54,7 +55,7 @@ def measure_shading(
         for k in range(start, end, 2):
             if fate[k] == OWNED:
                 _add_colour(pixels, _beside(support, k, -side), 1.0, sides[0, count])
-                _add_colour(pixels, _beside(support, k, side), 1.0, sides[1, count])
+                _add_colour(pixels, _beside(support, k, GROUND_SIDES * side), 1.0, sides[1, count])
                 contrast += _distance(sides[0, count], sides[1, count])
                 count += 1
         look = Look(colours[rank], sides[1, :count], np.zeros(3), 1 + contrast / max(count, 1))
