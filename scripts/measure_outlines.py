@@ -15,6 +15,7 @@ from distrec.core.params import default_params
 from distrec.core.settings import Search
 from distrec.learn.examples import Examples, examples_of_set
 from distrec.outline import matching, sites
+from distrec.outline.support import UNMATCHED
 from distrec.recognition import joint, ownership
 from distrec.recognition.evidence import OWNED_SHARE
 from distrec.recognition.matcher import Matcher
@@ -33,7 +34,7 @@ EMPTY_SCENES = 100
 
 def all_own_their_edges(edges, support, handicaps, params):
     fate = np.select(
-        [support.edge >= 0, support.edge == -1], [ownership.OWNED, ownership.MISSING], ownership.BEYOND_FRAME
+        [support.edge >= 0, support.edge == UNMATCHED], [ownership.OWNED, ownership.MISSING], ownership.BEYOND_FRAME
     )
     share = np.add.reduceat(1.0 * (support.edge >= 0), support.offsets[:-1]) / np.diff(support.offsets)
     return ownership.Ownership(fate.astype(np.uint8), share, np.zeros(3, np.int64))

@@ -6,14 +6,25 @@ from scipy.special import expit
 
 from distrec.core.arrays import Floats
 from distrec.recognition.evidence import MEASURES
-from distrec.recognition.score import HIDDEN_UNITS, ScoreNetwork
+from distrec.recognition.score import ScoreNetwork
 
 INNER_DECAY, OUTER_DECAY = 3.0, 0.3  # precision of the Gaussian prior on the weights, for standardised measures
 ITERATIONS = 600
+MEMBERS, HIDDEN_UNITS = (
+    5,
+    10,
+)  # networks from different starts are averaged: alone, each guesses its own way on new kinds
 
 
 def train_network(measures: Floats, real: Floats) -> ScoreNetwork:
-    """Maximise the posterior of the weights, given (N, M) measures and whether each outline is real."""
+    """Fit a network to (N, M) measures and whether each outline is real."""
+    inner, outer = zip(*(_train_member(measures, real, seed) for seed in range(MEMBERS)), strict=True)
+    shares = np.array(outer) / MEMBERS
+    return ScoreNetwork(np.hstack(inner), np.append(shares[:, :-1], shares[:, -1].sum()))
+
+
+def _train_member(measures: Floats, real: Floats, seed: int) -> ScoreNetwork:
+    """Maximise the posterior of the weights."""
     mean, spread = measures.mean(axis=0), measures.std(axis=0) + 1e-3
     inputs = (measures - mean) / spread
     signs = np.append(np.repeat([*MEASURES.values(), 0], HIDDEN_UNITS), [1] * HIDDEN_UNITS + [0])
@@ -29,7 +40,7 @@ def train_network(measures: Floats, real: Floats) -> ScoreNetwork:
         value = np.logaddexp(0, log_odds).sum() - real @ log_odds + decay @ weights**2 / 2
         return value, gradient + decay * weights
 
-    start = np.random.default_rng(0).normal(0, 0.3, len(signs))
+    start = np.random.default_rng(seed).normal(0, 0.3, len(signs))
     start = np.where(signs == 0, start, signs * abs(start))
     bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": ITERATIONS}).x

@@ -19,10 +19,8 @@ SMALL_SHARE = 0.6  # which is enough however small the outline
 CLAIM_SPACING_PX = 4.0  # an atom
 CLAIM_REACH_PX = 1.0
 RIVALRY = 0.35  # a pose of share s is clearly worse than one above s (1 + RIVALRY s): weak ones must be the best
-CROWD, CROWDED_SHARE = (
-    16,
-    0.55,
-)  # past so many poses under this share, one must be the best; any corner of a grid suits many
+CROWD = 16  # weak poses on an atom, past which one must be the best: any corner of a grid suits many
+CROWDED_SHARE = 0.55  # a pose that finds less is weak
 DOUBTFUL_SHARE, SURE_SHARE = 0.6, 0.95  # over this range a plain shape goes from settling nothing to settling its edges
 SETTLED = 0.6  # share of a site on such edges at which it is passed over
 SITE_SAMPLES = 6

@@ -13,7 +13,7 @@ from distrec.outline.templates import Templates
 
 SPACING_PX = 2.6  # between points, in the level's pixels; rounding keeps it under an atom
 TOLERANCE_PX = 1.8  # an edge further from the outline does not support it
-UNMATCHED, OUTSIDE = -1, -2
+UNMATCHED = -1
 
 
 class Support(NamedTuple):
@@ -23,7 +23,7 @@ class Support(NamedTuple):
     spacing: Floats  # (N,) float64 between an instance's points, in scene pixels
     spot: Array  # (K,) complex64 in the scene
     heading: Array  # (K,) complex64 unit tangent, with the object on the right as seen
-    edge: Ints  # (K,) int32 the curve point there, UNMATCHED, or OUTSIDE the frame
+    edge: Ints  # (K,) int32 the curve point there, UNMATCHED, or -2 outside the frame
     error: Floats  # (K,) float32 its distance, in the level's pixels
 
 

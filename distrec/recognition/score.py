@@ -12,8 +12,6 @@ import numpy as np
 from distrec.core.arrays import Floats
 from distrec.recognition.evidence import MEASURES
 
-HIDDEN_UNITS = 16
-
 
 class ScoreNetwork(NamedTuple):
     """M measures in, H hidden units, one number out."""
@@ -24,7 +22,8 @@ class ScoreNetwork(NamedTuple):
     @classmethod
     def from_weights(cls, weights: Floats) -> "ScoreNetwork":
         """Split a flat vector."""
-        return cls(weights[: -HIDDEN_UNITS - 1].reshape(len(MEASURES) + 1, HIDDEN_UNITS), weights[-HIDDEN_UNITS - 1 :])
+        units = len(weights) // (len(MEASURES) + 2)
+        return cls(weights[: -units - 1].reshape(len(MEASURES) + 1, units), weights[-units - 1 :])
 
     def hidden(self, measures: Floats) -> Floats:
         """(N, M) measures to (N, H) activations."""
