@@ -27,7 +27,7 @@ def ensure_compiled() -> None:
     ready = folder / f"{name}.ready"
     if ready.exists():
         return
-    log.info("Compiling for this machine. This happens once, and takes about a minute.")
+    log.info("Compiling for this machine. This happens once, and takes up to a minute.")
     folder.mkdir(exist_ok=True)
     with locked(folder / f"{name}.lock"), rare_collections():
         if not ready.exists():
