@@ -40,6 +40,7 @@ class Recipe(NamedTuple):
     withheld: float = 0.0  # share of the models that lie in the scenes and are not sought: unknown look-alikes
     distortion: float = 0.0  # of the models' pictures, in diameters, as another camera or specimen gives
     changes: Mapping[str, Any] = {}  # to each of the styles
+    unscaled: int = 8  # scenes that are also searched without a scale range
 
 
 SMALL = {"scale": (0.45, 0.8), "objects": (8, 14), "piling": 0.6}
@@ -77,14 +78,13 @@ RECIPES = [
     Recipe({"bars": 3, "tiles": 2, "sheets": 5}, "plain thick shiny faint shadows", 12, distortion=0.003, changes=BUSY),
     Recipe({"bars": 2, "figures": 1, "sheets": 8}, "shiny thick plain shiny", 12, distortion=0.003, changes=BUSY),
     Recipe({"bars": 3, "parts": 3, "cards": 6}, "plain thick faint", 10, changes=BUSY),
-    Recipe({"jigsaw": 1000}, "plain shadows heap", 16, withheld=0.3),
+    Recipe({"jigsaw": 1000}, "plain shadows heap", 16, withheld=0.3, unscaled=0),
     Recipe({"tiles": 4}, "plain shadows backlit", 16, distortion=0.008, changes=HANDHELD),
     Recipe({"tiles": 2, "bars": 2, "blobs": 2}, "plain shiny thick", 14, distortion=0.008, changes=HANDHELD),
     Recipe({"parts": None}, "backlit plain clean backlit", 20, withheld=0.5, changes=ASSORTED),
     Recipe({"parts": None, "bars": 4}, "backlit plain clean faint", 20, withheld=0.6, changes=ASSORTED),
 ]
 NEVER_SOUGHT = ("sheet", "card")  # they stand for furniture and print in a scene
-UNSCALED_SCENES = 12  # of each set are also searched without a scale range
 WAVES = 4  # across a picture, in its distortion
 
 
@@ -122,9 +122,9 @@ def main() -> None:
     parser.add_argument("--sets", type=Path, help="keep the rendered sets in this folder, and reuse them")
     with tempfile.TemporaryDirectory() as scratch:
         scenes = []
-        for folder in render_sets(parser.parse_args().sets or Path(scratch)):
+        for folder, recipe in zip(render_sets(parser.parse_args().sets or Path(scratch)), RECIPES, strict=True):
             scenes += examples_of_set(folder, Search())
-            scenes += islice(examples_of_set(folder, Search(), use_scale=False), UNSCALED_SCENES)
+            scenes += islice(examples_of_set(folder, Search(), use_scale=False), recipe.unscaled)
     save_params(fit_params(scenes, default_params(), retrain=True), DEFAULTS)
 
 
