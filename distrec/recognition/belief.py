@@ -1,6 +1,5 @@
 """Stage 2 of the appearance cue: let hypotheses compete for the scene's evidence, and say how sure each survivor is."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,7 +23,7 @@ CELL_WEIGHTS = {
 FEATURE_WEIGHT = 4.0  # a vote of full weight
 PRIOR = -12.0  # an instance
 
-SWEEPS = 3
+SWEEPS = 12
 SHARED_SUPPORT = 0.4  # two hypotheses are one object if this share of the weaker one's support is also the other's
 INTERLOCKED = (0.4, 0.7)  # or if this share of each one's lies inside the other: for one model, and for two
 NEAREST_SOLIDS = 0.4  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
@@ -85,7 +84,7 @@ def contest(hypotheses: Sequence[Hypothesis], model_of_entry: Ints, sweeps: int 
     if views.max() > 1:
         rivals = np.concatenate([rivals, _same_solid(hypotheses, models, owner, cells)])
     network = _network(hypotheses, overlaps, weight, rivals)
-    seed = zlib.crc32(cells[:: 1 + len(cells) // 64].tobytes())  # the same scene always gets the same answer
+    seed = [hypothesis.entry for hypothesis in hypotheses]  # not from floats, whose last bits vary with BLAS's threads
     exists = most_probable(network, np.random.default_rng(seed), sweeps)
 
     survivors = exists.nonzero()[0]

@@ -146,4 +146,4 @@ def test_sampling_repairs_what_the_initialisation_gets_wrong():
         return sorted(belief.hypothesis.entry for belief in infer(index, scene, hypotheses, [0, 1, 2], **options))
 
     assert believed(sweeps=0) == [2]
-    assert believed() == [0, 1]
+    assert believed(sweeps=100) == [0, 1]  # enough for any seed
