@@ -16,9 +16,9 @@ from distrec.core.params import Params, default_params
 from distrec.core.settings import Cues, Search
 from distrec.core.threads import limit_threads
 from distrec.inputs.images import as_pixels
-from distrec.inputs.models import load_models, models_fingerprint
-from distrec.inputs.pictures import model_from_picture
-from distrec.inputs.scenes import list_scenes
+from distrec.inputs.models.folder import load_models, models_fingerprint
+from distrec.inputs.models.pictures import model_from_picture
+from distrec.inputs.scenes.listing import list_scenes
 from distrec.pipeline.libraries import matcher_of, prepare_library
 from distrec.pipeline.placement import FanOutName, Placement
 from distrec.pipeline.preview import write_preview

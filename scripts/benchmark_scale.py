@@ -28,7 +28,7 @@ from measuring import DISTREC, Cost, cost_of, repeated, scale_of, scale_option
 
 import distrec
 from distrec.core.threads import limit_threads
-from distrec.inputs.scenes import list_scenes, read_scene
+from distrec.inputs.scenes.listing import list_scenes, read_scene
 from distrec.pipeline import fan_outs
 from distrec.pipeline.work import Tally
 from distrec.store.progress import Progress

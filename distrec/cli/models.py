@@ -31,7 +31,7 @@ def models(
 
     from distrec.export.destination import output_file
     from distrec.export.pictures import save
-    from distrec.inputs.models import load_models
+    from distrec.inputs.models.folder import load_models
     from distrec.library.describe import describe
     from distrec.report.model_sheet import HEADINGS, draw_sheet, table_rows
 

@@ -10,7 +10,7 @@ from distrec.export.pictures import Originals, copy_suffix
 from distrec.export.selection import Selection
 from distrec.export.tables import csv_writer, scene_row
 from distrec.export.threads import Submit, picture_threads
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.results import table
 from distrec.results.detections import Detections
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE

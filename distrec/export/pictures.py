@@ -14,7 +14,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
 from distrec.export.png import encode_png
-from distrec.inputs.scenes import SceneRef, list_scenes, read_scene
+from distrec.inputs.scenes.listing import SceneRef, list_scenes, read_scene
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95  # for photographs that must be turned upright: no visible loss

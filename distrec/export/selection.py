@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from distrec.export.options import Masks
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.results.detections import Detections, check_min_score
 from distrec.results.instance import Instance
 from distrec.results.regions import Region

@@ -14,8 +14,8 @@ from distrec.core.settings import Search
 from distrec.evaluate.options import Rule
 from distrec.evaluate.pairing import pair
 from distrec.evaluate.truth import Label, read_truth
-from distrec.inputs.models import load_models
-from distrec.inputs.scenes import list_scenes, read_scene
+from distrec.inputs.models.folder import load_models
+from distrec.inputs.scenes.listing import list_scenes, read_scene
 from distrec.outline.groups import group_poses
 from distrec.outline.matching import SAME_LABEL
 from distrec.outline.refine import adopt

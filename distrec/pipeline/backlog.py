@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from distrec.core.arrays import Array, Ints
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.isolation import CRASHED
 from distrec.pipeline.work import Item
 from distrec.store.batches import BatchIndex

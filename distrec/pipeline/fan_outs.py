@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from dask.task_spec import Task
 
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.budget import PixelBudget
 from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler, ThreadedScheduler, run_scene
 from distrec.pipeline.isolation import run_isolated

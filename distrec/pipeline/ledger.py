@@ -3,7 +3,7 @@
 import threading
 import time
 
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.work import Failure, Job, Outcome, Result
 from distrec.store.batches import new_batch_name, write_batch
 from distrec.store.features import write_features

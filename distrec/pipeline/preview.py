@@ -2,7 +2,7 @@
 
 import cv2
 
-from distrec.inputs.scenes import NAME_SUFFIX, read_scene
+from distrec.inputs.scenes.listing import NAME_SUFFIX, read_scene
 from distrec.store.reader import Run
 
 PREVIEW = "preview"  # the folder in the run

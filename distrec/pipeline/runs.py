@@ -9,7 +9,7 @@ from distrec.core.digests import digest_of
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model
 from distrec.core.settings import Search
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.backlog import Backlog
 from distrec.pipeline.driver import Driver
 from distrec.pipeline.libraries import LibraryRef, matcher_of, prepare_library

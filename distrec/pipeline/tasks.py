@@ -7,7 +7,7 @@ from typing import Any
 
 from distrec.core.arrays import Features
 from distrec.core.errors import DistrecError
-from distrec.inputs.scenes import read_scene
+from distrec.inputs.scenes.listing import read_scene
 from distrec.pipeline.libraries import LibraryRef, matcher_of
 from distrec.pipeline.work import Failure, Item, Job, Outcome, Result
 from distrec.recognition import features as extraction

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from distrec.core.arrays import Features
 from distrec.core.findings import Findings
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.libraries import LibraryRef
 from distrec.store.batches import Place
 from distrec.store.layout import State

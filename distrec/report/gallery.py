@@ -12,7 +12,7 @@ from distrec.export.destination import OutputFolder
 from distrec.export.pictures import JPEG_SUFFIXES, Originals, is_plain, save
 from distrec.export.selection import Selection
 from distrec.export.threads import picture_threads
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.report.paths import outline_paths
 from distrec.results.drawing import reduced
 from distrec.results.instance import Instance

@@ -10,7 +10,7 @@ from distrec.core.arrays import Pixels
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue, CatalogueEntry
 from distrec.core.models import Model, View
 from distrec.core.shapes import signed_area
-from distrec.inputs.patches import resized
+from distrec.inputs.models.patches import resized
 from distrec.results.drawing import FONT, FONT_SCALE, INK, PALETTE, SUBPIXEL_BITS, Colour
 
 HEADINGS = ("model", "object", "size px", "holes", "cues", "symmetry", "own settings")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Arrays, Ints, offsets_of
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.store.folders import Folder
 from distrec.store.groups import read_group, remove_group, write_group
 from distrec.store.markers import Attributes

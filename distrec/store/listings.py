@@ -9,7 +9,7 @@ import numpy as np
 
 from distrec.core.arrays import Array
 from distrec.core.digests import NAME_DIGITS
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.store.folders import Folder
 from distrec.store.groups import intact_groups, read_group, write_group
 

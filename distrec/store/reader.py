@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.findings import Catalogue, Findings
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.results.detections import Detections
 from distrec.store.batches import BatchIndex, Place, read_batch, scene_keys
 from distrec.store.catalogues import read_catalogue

@@ -10,7 +10,7 @@ import numpy as np
 from distrec.core.arrays import Array
 from distrec.core.cache import cache_folder
 from distrec.core.digests import digest_of
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.store.batches import KEY_BYTES, KEY_TYPE, scene_key
 from distrec.store.folders import DiskFolder, Folder
 from distrec.store.layout import WORK

@@ -11,7 +11,7 @@ from distrec.core.arrays import Floats
 from distrec.core.models import Model, View
 from distrec.core.poses import similarity
 from distrec.core.shapes import Shape
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from distrec.synth import shapes
 from distrec.synth.styles import Style
 from distrec.synth.surfaces import is_silhouette

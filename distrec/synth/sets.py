@@ -13,7 +13,7 @@ from PIL import Image
 
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model
-from distrec.inputs.models import load_models
+from distrec.inputs.models.folder import load_models
 from distrec.results import rle
 from distrec.results.regions import Region
 from distrec.synth.layout import scale_range

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from distrec.core.arrays import Floats
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from distrec.synth.machine_parts import draw_parts
 from distrec.synth.prints import artwork
 from distrec.synth.sketch import MARGIN_PX, TURN, Picture, box, cut_out, polar, rounded, stroke

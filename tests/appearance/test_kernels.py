@@ -21,7 +21,7 @@ from distrec.appearance.votes import PIXEL, POINT, TURN_X, TURN_Y, WEIGHT, votes
 from distrec.appearance.warps import BENDS, FIRM_XX, FIRM_YY, FLAT, PAIR_SIZE, SCENE_X, WARP_SIZE, homographies, refit
 from distrec.core.poses import apply, similarity
 from distrec.core.settings import Search
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from distrec.recognition.belief_overlaps import overlaps_of
 from tests.appearance.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
 

@@ -8,7 +8,7 @@ import distrec
 from distrec import appearance
 from distrec.core.models import Model
 from distrec.core.settings import Search
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from distrec.recognition.belief import infer
 from distrec.synth.prints import artwork
 from tests.appearance.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of

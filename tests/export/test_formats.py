@@ -15,7 +15,7 @@ from distrec.core.errors import DistrecError
 from distrec.evaluate.truth import read_truth
 from distrec.export.formats import export
 from distrec.export.options import Format
-from distrec.inputs.scenes import read_scene
+from distrec.inputs.scenes.listing import read_scene
 from distrec.store.tables import write_tables
 from tests.results.piles import BAR, CATALOGUE, PLATE, WASHER, at, findings_of, pile
 from tests.results.runs import noise, stored_run

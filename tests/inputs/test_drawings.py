@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from distrec.core.errors import DistrecError
-from distrec.inputs.models import load_models
+from distrec.inputs.models.folder import load_models
 from tests.inputs import parts
 from tests.inputs.parts import assert_outline
 

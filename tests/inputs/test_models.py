@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from distrec.core.errors import DistrecError
-from distrec.inputs.models import load_models, models_fingerprint
+from distrec.inputs.models.folder import load_models, models_fingerprint
 from tests.inputs import forms, parts
 from tests.inputs.parts import assert_outline
 

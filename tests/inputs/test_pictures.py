@@ -4,7 +4,7 @@ import pytest
 
 from distrec.core.errors import DistrecError
 from distrec.core.shapes import signed_area
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from tests.inputs import parts
 from tests.inputs.parts import assert_outline
 

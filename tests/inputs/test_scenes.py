@@ -8,7 +8,7 @@ import tifffile
 import zarr
 
 from distrec.core.errors import DistrecError
-from distrec.inputs.scenes import list_scenes, read_scene, scene_size
+from distrec.inputs.scenes.listing import list_scenes, read_scene, scene_size
 from tests.inputs import parts
 
 NAMES = ["a/1.png", "a/deep/2.JPG", "b/1.png", "b/Größe [2] 部品 #5.Tif"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from distrec.core.poses import similarity
 from distrec.core.settings import Search
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from distrec.recognition.matcher import Matcher
 from distrec.results.detections import Detections
 from distrec.synth import shapes

@@ -13,7 +13,7 @@ from PIL import Image
 import distrec
 from distrec.core.arrays import unnest
 from distrec.core.settings import Search
-from distrec.inputs.scenes import read_scene
+from distrec.inputs.scenes.listing import read_scene
 from distrec.pipeline import libraries
 from distrec.store.batches import scene_key
 from tests.pipeline.conftest import SCALE, SCENES, contents

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from distributed import KilledWorker
 
-from distrec.inputs.scenes import SceneRef
+from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.backlog import Backlog
 from distrec.pipeline.driver import Driver
 from distrec.pipeline.fan_outs import LONGEST_BATCH_SECONDS, UNITS_PER_THREAD, Batches

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from distrec.inputs.scenes import list_scenes
+from distrec.inputs.scenes.listing import list_scenes
 from distrec.store.batches import write_batch
 from distrec.store.catalogues import write_catalogue
 from distrec.store.folders import open_folder

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from distrec.cli.app import app
 from distrec.core.errors import DistrecError
-from distrec.inputs.models import load_models
+from distrec.inputs.models.folder import load_models
 
 
 def synth(*words):

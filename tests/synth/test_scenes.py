@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from distrec.core.poses import angle_scale_mirrored, apply
-from distrec.inputs.pictures import model_from_picture
+from distrec.inputs.models.pictures import model_from_picture
 from distrec.synth import shapes
 from distrec.synth.raster import coverage
 from distrec.synth.scenes import render

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model, View
-from distrec.inputs import crops, files, images, model_settings
-from distrec.inputs.dxf import render_dxf
-from distrec.inputs.model_settings import ModelSettings
-from distrec.inputs.patches import make_view
-from distrec.inputs.pictures import view_from_channels
-from distrec.inputs.pieces import without_holes
-from distrec.inputs.svg import render_svg
+from distrec.inputs import files, images
+from distrec.inputs.models import crops
+from distrec.inputs.models import settings as model_settings
+from distrec.inputs.models.dxf import render_dxf
+from distrec.inputs.models.patches import make_view
+from distrec.inputs.models.pictures import view_from_channels
+from distrec.inputs.models.pieces import without_holes
+from distrec.inputs.models.settings import ModelSettings
+from distrec.inputs.models.svg import render_svg
 
 DRAWING_SUFFIXES = {".svg", ".dxf"}
 SUFFIXES = images.SUFFIXES | DRAWING_SUFFIXES

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats, Pixels
-from distrec.inputs.patches import Patch
-from distrec.inputs.pieces import pieces_of, tidied
+from distrec.inputs.models.patches import Patch
+from distrec.inputs.models.pieces import pieces_of, tidied
 
 RENDER_SIDE_PX = 1000  # of the object; its outline comes out within about 0.05% of its size
 MARGIN_PX = 8  # rendered around the object

@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from distrec.inputs import linework
-from distrec.inputs.linework import Rendering
+from distrec.inputs.models import linework
+from distrec.inputs.models.linework import Rendering
 
 LINE_WIDTH_PX = 2  # as rendered: closes gaps between lines of up to about 0.2% of the part's size
 CHORD_ERROR_PX = 0.05  # as rendered: how far the straight pieces of a curve stray from it

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from distrec.core.arrays import Bools, Floats, Pixels
-from distrec.inputs import linework, silhouettes
-from distrec.inputs.backdrop import Tone
-from distrec.inputs.linework import Rendering
-from distrec.inputs.patches import Patch
-from distrec.inputs.pieces import border_of, grown, tidied
+from distrec.inputs.models import linework, silhouettes
+from distrec.inputs.models.background import Tone
+from distrec.inputs.models.linework import Rendering
+from distrec.inputs.models.patches import Patch
+from distrec.inputs.models.pieces import border_of, grown, tidied
 from distrec.inputs.samples import laid_on
 
 FILLED_SHARE = 0.1  # a drawing whose fills, such as arrowheads, cover less of what its lines enclose is a line drawing

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats
-from distrec.inputs.pieces import grown, pieces_of
+from distrec.inputs.models.pieces import grown, pieces_of
 
 LONGEST_SHIFT = 0.2  # share of the picture's side
 PENUMBRA_PX = 3  # a shadow that fades more slowly than this is soft, and needs no help
@@ -13,7 +13,7 @@ LEAST_OVERLAP = 0.6  # intersection over union of the dark area and of what a sh
 
 
 def cast_shadow(body: Bools, darkness: Floats, lit: Bools) -> Bools:
-    """Where `body` casts a shadow that borders on `lit` backdrop. `darkness` is zero wherever there can be none."""
+    """Where `body` casts a shadow that borders on `lit` background. `darkness` is zero wherever there can be none."""
     beside = ~grown(body)
     dim = darkness[grown(beside & (darkness > 0), -1)]
     if not dim.size:

@@ -6,24 +6,24 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats
-from distrec.inputs.pieces import border_of, grown, is_cropped_to
+from distrec.inputs.models.pieces import border_of, grown, is_cropped_to
 
 Tone = Literal["light", "dark"]
 
-LEAST_TOLERANCE = 6.0  # grey levels by which even a noiseless backdrop may miss its fit; JPEG alone costs a few
+LEAST_TOLERANCE = 6.0  # grey levels by which even a noiseless background may miss its fit; JPEG alone costs a few
 NOISE_SIGMAS = 3.5
 MAD_TO_SIGMA = 1.48  # for Gaussian noise
 DEEPEST_SHADOW = 0.4  # share of the light that is left in a shadow on a lit table
-BRIGHTEST_PATCH = 1.12  # share of the fitted light that a sheen on the backdrop may reach
+BRIGHTEST_PATCH = 1.12  # share of the fitted light that a sheen on the background may reach
 FIT_GRID = 48  # samples along each side; the fit has only six terms
 RIDGE = 1e-3  # keeps the fit level where there are no samples
 
 
-class Backdrop(NamedTuple):
+class PlainBackground(NamedTuple):
     """What the picture would show without the object."""
 
     colours: Floats  # (H, W, C)
-    tolerance: float  # in grey levels: how far the backdrop's own pixels are from `colours`
+    tolerance: float  # in grey levels: how far the background's own pixels are from `colours`
 
 
 def distance(difference: Floats) -> Floats:
@@ -33,10 +33,10 @@ def distance(difference: Floats) -> Floats:
     return np.sqrt(np.einsum("...c,...c->...", difference, difference) / np.float32(difference.shape[-1]))
 
 
-def unlike_shade(image: Floats, backdrop: Floats) -> Floats:
-    """How far each colour is from all that shadow or sheen could make of the backdrop's."""
-    light = np.einsum("...c,...c->...", image, backdrop) / (np.einsum("...c,...c->...", backdrop, backdrop) + 1)
-    return distance(image - backdrop * light.clip(DEEPEST_SHADOW, BRIGHTEST_PATCH)[..., None])
+def unlike_shade(image: Floats, background: Floats) -> Floats:
+    """How far each colour is from all that shadow or sheen could make of the background's."""
+    light = np.einsum("...c,...c->...", image, background) / (np.einsum("...c,...c->...", background, background) + 1)
+    return distance(image - background * light.clip(DEEPEST_SHADOW, BRIGHTEST_PATCH)[..., None])
 
 
 def stronger_part(contrast: Floats) -> Bools:
@@ -45,7 +45,7 @@ def stronger_part(contrast: Floats) -> Bools:
     return cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1].view(np.bool_)
 
 
-def fit_backdrop(image: Floats, tone: Tone | None = None) -> Backdrop:
+def fit_background(image: Floats, tone: Tone | None = None) -> PlainBackground:
     """Fit a quadratic to the border of an (H, W, C) image, then to all that agrees with it."""
     height, width, _ = image.shape
     y, x = np.meshgrid(*(np.linspace(-1, 1, size, dtype=np.float32) for size in (height, width)), indexing="ij")
@@ -65,11 +65,11 @@ def fit_backdrop(image: Floats, tone: Tone | None = None) -> Backdrop:
         weights = _solve(
             np.vstack([rim_terms[agrees], terms[grid][inner]]), np.vstack([rim[agrees], image[grid][inner]])
         )
-    return Backdrop((terms @ weights.astype(np.float32)).clip(0, 255), tolerance)
+    return PlainBackground((terms @ weights.astype(np.float32)).clip(0, 255), tolerance)
 
 
 def _seeds(image: Floats, tone: Tone | None) -> Bools:
-    """Which of the border's pixels show the backdrop."""
+    """Which of the border's pixels show the background."""
     if tone:
         lightness = image.mean(axis=2)
         area = stronger_part(lightness if tone == "light" else 255 - lightness)

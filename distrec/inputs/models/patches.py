@@ -9,7 +9,7 @@ from distrec.core.arrays import Array, Floats, Pixels
 from distrec.core.models import View
 from distrec.core.shapes import Shape
 from distrec.inputs import samples
-from distrec.inputs.rings import trace
+from distrec.inputs.models.rings import trace
 
 VIEW_OBJECT_PX = 640  # a view's pixels are reduced until the object is no larger; matching uses far fewer
 VIEW_SIDE_PX = 2048  # ...and until the whole picture is no larger, however much of it is margin

@@ -12,7 +12,8 @@ from typing import NamedTuple, overload
 
 from distrec.core.arrays import Pixels
 from distrec.core.errors import DistrecError
-from distrec.inputs import files, images, samples, stacks, tiffs
+from distrec.inputs import files, images, samples, tiffs
+from distrec.inputs.scenes import stacks
 
 NAME_SUFFIX = re.compile(r"\.(\w+)(?=(#\d+)?$)")  # in a scene's name: at the end, or before the number of a page
 LIST_SUFFIXES = (".txt", ".lst", ".list")

@@ -9,7 +9,7 @@ from distrec.core.errors import DistrecError
 from distrec.core.settings import SCORE_FLOOR
 from distrec.inputs.documents import checked_keys, read_document
 from distrec.inputs.files import typed_path
-from distrec.inputs.pictures import Background
+from distrec.inputs.models.pictures import Background
 
 FILE_NAMES = ("models.yaml", "models.yml")
 

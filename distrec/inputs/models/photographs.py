@@ -1,8 +1,8 @@
-"""Cutting an object out of a photograph on a plain backdrop.
+"""Cutting an object out of a photograph on a plain background.
 
 Colour alone cannot tell a grey part from a shadow, but a part's edge is sharp and a shadow's is soft. So what is surely
-backdrop and what is surely object flood towards each other and meet on the strongest edge between them. Gaps that
-show the backdrop are then opened, and the edge is placed where the colour is half way between its two sides.
+background and what is surely object flood towards each other and meet on the strongest edge between them. Gaps that
+show the background are then opened, and the edge is placed where the colour is half way between its two sides.
 """
 
 from typing import NamedTuple
@@ -11,19 +11,19 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats
-from distrec.inputs.backdrop import Backdrop, distance, stronger_part, unlike_shade
-from distrec.inputs.cuts import cheapest_region
-from distrec.inputs.pieces import Pieces, filled, grown, object_pieces, pieces_of
-from distrec.inputs.shadows import cast_shadow
+from distrec.inputs.models.background import PlainBackground, distance, stronger_part, unlike_shade
+from distrec.inputs.models.cuts import cheapest_region
+from distrec.inputs.models.pieces import Pieces, filled, grown, object_pieces, pieces_of
+from distrec.inputs.models.shadows import cast_shadow
 
 DENOISE_SIGMA_PX = 0.6
-SURE_BACKDROP = 0.1  # contrast under this share of the object's is backdrop, if it reaches the frame
-FAINTEST_EDGE = 0.14  # share of the object's contrast; creases and grain in the backdrop stay below it
-SURE_COLOUR = 20.0  # grey levels from every shade of the backdrop; light thrown back into a shadow tints it less
+SURE_BACKGROUND = 0.1  # contrast under this share of the object's is background, if it reaches the frame
+FAINTEST_EDGE = 0.14  # share of the object's contrast; creases and grain in the background stay below it
+SURE_COLOUR = 20.0  # grey levels from every shade of the background; light thrown back into a shadow tints it less
 SHARP_SHARE = 0.66  # an edge is an object's if it is this sharp, compared with the object's clearest edges
 SHADE_WEIGHT = 0.3  # how much contrast that a shadow could explain counts in deciding which side is the object
 PLATEAU = 0.75  # a pixel this far up the step across an edge lies beyond the edge's middle
-GRAIN_PX = 16  # a faint mark of up to this many pixels is grain in the backdrop
+GRAIN_PX = 16  # a faint mark of up to this many pixels is grain in the background
 AS_ODD = 0.95  # allows for noise
 SCHARR_GAIN = 32  # of the filter, on a slope of one
 GENTLE_SLOPE = 0.015  # share of the object's contrast per pixel at which a boundary costs half as much as on the flat
@@ -31,9 +31,9 @@ SOFT_SIGMA_PX = 2.0  # a slope that outlasts this much blur is soft, as a shadow
 SOFT_DISCOUNT = 0.9  # ...and loses this share of its strength
 SECOND_PIECE = 0.3  # share of the main piece from which another is part of the object, and not a crumb or a label
 HOLE_RADIUS_PX = 2.0  # thinner gaps are glints and lettering
-HOLE_AGREEMENT = 0.7  # share of a gap that must look like the backdrop, lit or shaded
+HOLE_AGREEMENT = 0.7  # share of a gap that must look like the background, lit or shaded
 HOLE_EDGE = 0.35  # share of a hole's rim that must be sharp; glare fades out
-HOLE_LIGHT = 0.75  # the brightest part of a hole has at least this share of the backdrop's light
+HOLE_LIGHT = 0.75  # the brightest part of a hole has at least this share of the background's light
 PRINT_MARKS = 5  # an object with this many marks that are no holes is printed or shiny, and keeps only holes that...
 LARGE_HOLE = 0.04  # ...take this share of its area...
 EMPTY_SHARE = 0.99  # ...and, unlike a label, hold nothing
@@ -44,39 +44,39 @@ SIDE_SIGMA_PX = 1.5
 class Evidence(NamedTuple):
     """(H, W) maps of a photograph."""
 
-    faint: Bools  # nearer to the backdrop's colour than to the object's
-    plain: Bools  # backdrop, unless the object encloses it
-    shaded: Bools  # what the backdrop could look like in other light
-    light: Floats  # brightness over the backdrop's
+    faint: Bools  # nearer to the background's colour than to the object's
+    plain: Bools  # background, unless the object encloses it
+    shaded: Bools  # what the background could look like in other light
+    light: Floats  # brightness over the background's
     slope: Floats  # gradient magnitude, in shares of the object's contrast per pixel
     sharp: Bools  # on an edge that is too sharp for a soft shadow
-    sure: Bools  # on the object, or on something else that is no backdrop
+    sure: Bools  # on the object, or on something else that is no background
 
 
-def evidence_of(image: Floats, backdrop: Backdrop) -> Evidence:
-    """Measure an (H, W, C) image against its backdrop."""
+def evidence_of(image: Floats, background: PlainBackground) -> Evidence:
+    """Measure an (H, W, C) image against its background."""
     smooth = _blur(image, DENOISE_SIGMA_PX)
-    contrast, unshaded = distance(smooth - backdrop.colours), unlike_shade(smooth, backdrop.colours)
+    contrast, unshaded = distance(smooth - background.colours), unlike_shade(smooth, background.colours)
     strong = stronger_part(contrast)
     level = float(np.median(contrast[strong])) if strong.any() else 0.0
-    faintest = max(backdrop.tolerance, FAINTEST_EDGE * level)
-    sharp = _sharp_edges(smooth, strong, faintest, backdrop.tolerance)
+    faintest = max(background.tolerance, FAINTEST_EDGE * level)
+    sharp = _sharp_edges(smooth, strong, faintest, background.tolerance)
     oddness = unshaded + SHADE_WEIGHT * contrast
-    coloured = unshaded > max(SURE_COLOUR, backdrop.tolerance)
+    coloured = unshaded > max(SURE_COLOUR, background.tolerance)
     sure = _odder_side(oddness, coloured | (grown(sharp) & (contrast > faintest))) | grown(coloured, -3)
     marks = pieces_of(sure)
     sure &= strong | marks.mask_of(marks.areas > GRAIN_PX)
-    light = (smooth.sum(axis=2) + 1) / (backdrop.colours.sum(axis=2) + 1)
-    plain = contrast <= max(backdrop.tolerance, SURE_BACKDROP * level)
+    light = (smooth.sum(axis=2) + 1) / (background.colours.sum(axis=2) + 1)
+    plain = contrast <= max(background.tolerance, SURE_BACKGROUND * level)
     if sure.any():
-        body = (unshaded > backdrop.tolerance) | (oddness > PLATEAU * np.percentile(oddness[sure], 75))
-        darkness = np.where((contrast > backdrop.tolerance) & (light < 1), 1 - light, 0)
+        body = (unshaded > background.tolerance) | (oddness > PLATEAU * np.percentile(oddness[sure], 75))
+        darkness = np.where((contrast > background.tolerance) & (light < 1), 1 - light, 0)
         shadow = cast_shadow(body, darkness, grown(plain, -2))
         sure &= body | ~grown(shadow)
         plain |= shadow
     slope = _slope(smooth)
     slope -= SOFT_DISCOUNT * np.minimum(slope, _slope(_blur(smooth, SOFT_SIGMA_PX)))
-    shaded = (unshaded <= backdrop.tolerance) & ~sure
+    shaded = (unshaded <= background.tolerance) & ~sure
     return Evidence(contrast < level / 2, plain, shaded, light, slope / (level + 1), sharp, sure)
 
 
@@ -103,7 +103,7 @@ def _odder_side(oddness: Floats, candidates: Bools) -> Bools:
 
 
 def things_in(evidence: Evidence) -> Pieces:
-    """Everything that lies on the backdrop, with any holes closed."""
+    """Everything that lies on the background, with any holes closed."""
     clear = pieces_of(grown(evidence.plain, -1) & ~evidence.sure, connectivity=4)
     return pieces_of(filled(_bounded(evidence, evidence.sure, clear.mask_of(clear.on_frame))))
 
@@ -122,7 +122,7 @@ def _bounded(evidence: Evidence, inside: Bools, outside: Bools) -> Bools:
 
 
 def _seen_through(evidence: Evidence, solid: Bools) -> Bools:
-    """Pixels of backdrop inside the object's outline."""
+    """Pixels of background inside the object's outline."""
     gaps = pieces_of(solid & (evidence.faint | evidence.plain) & ~evidence.sure, connectivity=4)
     depth = cv2.distanceTransform((gaps.labels > 0).astype(np.uint8), cv2.DIST_L2, 3)
     outside, near_sharp = grown(~solid), grown(evidence.sharp)

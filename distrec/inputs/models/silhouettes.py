@@ -4,18 +4,18 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats, Pixels
-from distrec.inputs import photographs
-from distrec.inputs.backdrop import Tone, distance, fit_backdrop, stronger_part
-from distrec.inputs.patches import resized
-from distrec.inputs.pieces import Pieces, border_of, grown, is_cropped_to, is_one_blob, pieces_of, tidied
+from distrec.inputs.models import photographs
+from distrec.inputs.models.background import Tone, distance, fit_background, stronger_part
+from distrec.inputs.models.patches import resized
+from distrec.inputs.models.pieces import Pieces, border_of, grown, is_cropped_to, is_one_blob, pieces_of, tidied
 
 FLAT_TOLERANCE = 0.04  # share of the gap between two tones within which a pixel is one of them
 TONE_SAMPLES = 500  # pixels from which a flat tone is read
 STRAY_SHARE = 0.002  # share of a two-tone picture that may be neither, away from its edges
-BLANK_LEVELS = 8.0  # a picture is blank if, with its noise blurred away, nothing is this far from the backdrop
+BLANK_LEVELS = 8.0  # a picture is blank if, with its noise blurred away, nothing is this far from the background
 BLANK_SIGMA_PX = 2.0
-ROUGHEST_BACKDROP = 45.0  # grey levels of tolerance; a border that varies more is print
-LEAST_PLAIN_BORDER = 0.2  # share of the border that shows backdrop even when the crop is tight
+ROUGHEST_BACKGROUND = 45.0  # grey levels of tolerance; a border that varies more is print
+LEAST_PLAIN_BORDER = 0.2  # share of the border that shows background even when the crop is tight
 PRINT_STEP = 15  # grey levels between neighbours that mark print, and not noise or shading
 PRINT_SHARE = 0.03  # share of a surface that must have such steps
 GLANCE_SIDE_PX = 160
@@ -25,7 +25,7 @@ LETTERS = 6  # so many marks are a line of text
 LETTER_SHARE = 0.25  # share of the main piece's area that marks must have to outweigh a plain object
 CAPTION_SHARE = 0.003  # ...and to make a printed one the illustration on a cover
 RIM_SHARE = 0.1  # of the picture's shorter side: its rim
-RIM_MARKS = 40  # sharp marks in the rim of a cover; objects on a dusty backdrop show under ten...
+RIM_MARKS = 40  # sharp marks in the rim of a cover; objects on a dusty background show under ten...
 BUSY_SHARE = 0.1  # ...and have sharp edges on less than this share of the picture
 SPECK_PX = 8  # area of a mark that is not counted
 FRAME_CONTACT = 0.12  # a printed object that holds this share of the border runs off the picture: it is a cover
@@ -55,9 +55,9 @@ def is_cover_at_a_glance(pixels: Pixels) -> bool:
 
 
 def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
-    """The coverage map of the object on a plain backdrop; None if the picture is the object as a whole.
+    """The coverage map of the object on a plain background; None if the picture is the object as a whole.
 
-    A stated `tone` of the backdrop also states that there is one.
+    A stated `tone` of the background also states that there is one.
     """
     image = pixels.astype(np.float32)
     cover = two_tone_coverage(image, tone)
@@ -65,13 +65,13 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
         if is_one_blob(cover > 0.5):
             return cover
         return None if tone is None and _is_lettered(pieces_of(cover > 0.5), LETTER_SHARE) else tidied(cover)
-    backdrop = fit_backdrop(image, tone)
-    if np.abs(cv2.GaussianBlur(image - backdrop.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
+    background = fit_background(image, tone)
+    if np.abs(cv2.GaussianBlur(image - background.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
         raise Blank("nothing stands out from the background")
-    plain_border = np.mean(distance(border_of(image) - border_of(backdrop.colours)) <= backdrop.tolerance)
-    if tone is None and (backdrop.tolerance > ROUGHEST_BACKDROP or plain_border < LEAST_PLAIN_BORDER):
+    plain_border = np.mean(distance(border_of(image) - border_of(background.colours)) <= background.tolerance)
+    if tone is None and (background.tolerance > ROUGHEST_BACKGROUND or plain_border < LEAST_PLAIN_BORDER):
         return None
-    evidence = photographs.evidence_of(image, backdrop)
+    evidence = photographs.evidence_of(image, background)
     if tone is None and _print_reaches_frame(evidence):
         return None
     things = photographs.things_in(evidence)
@@ -153,7 +153,7 @@ def _is_lettered(marks: Pieces, least_share: float) -> bool:
 
 
 def _is_cover(pixels: Pixels, things: Pieces, main: Bools) -> bool:
-    """Whether what lies on the backdrop is really print on a cover of that colour."""
+    """Whether what lies on the background is really print on a cover of that colour."""
     runs_off = border_of(main).mean() > FRAME_CONTACT
     if not is_printed(pixels, main):
         return _is_lettered(things, LETTER_SHARE) or (runs_off and is_printed(pixels, ~main))

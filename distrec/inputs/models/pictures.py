@@ -9,18 +9,19 @@ import numpy as np
 from distrec.core.arrays import Floats, Pixels
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model, View
-from distrec.inputs import samples, silhouettes
-from distrec.inputs.backdrop import Tone
+from distrec.inputs import samples
 from distrec.inputs.images import Picture, as_channels
-from distrec.inputs.patches import Patch, frame_view, make_view, resized
-from distrec.inputs.pieces import border_of, is_one_blob, without_holes
-from distrec.inputs.silhouettes import Blank
+from distrec.inputs.models import silhouettes
+from distrec.inputs.models.background import Tone
+from distrec.inputs.models.patches import Patch, frame_view, make_view, resized
+from distrec.inputs.models.pieces import border_of, is_one_blob, without_holes
+from distrec.inputs.models.silhouettes import Blank
 
 Background = Literal["auto", Tone, "none"]
 
 SURVEY_SIDE_PX = 800  # a larger picture is first looked at reduced to this, to find the object
 DETAIL_SIDE_PX = 1400  # then the object's surroundings are cut out at up to this size
-DETAIL_MARGIN = 0.15  # share of the object's size, on each side: enough backdrop to fit the light to
+DETAIL_MARGIN = 0.15  # share of the object's size, on each side: enough background to fit the light to
 SMALLEST_SIDE_PX = 8  # anything smaller is a speck
 LEAST_OVERLAP = 0.8  # the two looks must agree on this share of the object's area, or the first stands
 

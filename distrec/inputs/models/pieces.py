@@ -92,7 +92,7 @@ def tidied(cover: Floats) -> Floats:
 def is_cropped_to(mask: Bools, is_white: bool = False) -> bool:
     """Whether `mask`, which holds most of the border, is all the same an object that fills its frame.
 
-    A backdrop holds the corners. Where a white mask does so round a wide notch, custom decides: white is the object.
+    A background holds the corners. Where a white mask does so round a wide notch, custom decides: white is the object.
     """
     if border_of(mask).all():
         return False

@@ -1,0 +1,1 @@
+"""Reading models: their files, their settings, and the object in each picture."""
