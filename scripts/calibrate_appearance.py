@@ -16,12 +16,12 @@ from numpy.random import Generator
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from distrec import appearance
 from distrec.core.arrays import Bools, Floats, Pixels
 from distrec.core.models import Model, View
 from distrec.core.poses import apply
 from distrec.core.settings import Search
 from distrec.core.shapes import Shape
+from distrec.matching import texture as appearance
 from distrec.recognition.belief import contest
 from distrec.recognition.belief_score import WEIGHTS, Signs, log_odds_of, tests_of
 from distrec.synth.prints import artwork, random_colour, scribble, smooth_field

@@ -13,14 +13,15 @@ from scipy.special import expit
 
 from distrec.core.params import default_params
 from distrec.core.settings import Search
+from distrec.features import sites
 from distrec.learn.examples import Examples, examples_of_set
-from distrec.outline import matching, sites
-from distrec.outline.support import UNMATCHED
+from distrec.matching.contour import matching
+from distrec.matching.contour.support import UNMATCHED
 from distrec.recognition import joint, ownership
+from distrec.recognition.branch_and_bound import search
 from distrec.recognition.evidence import OWNED_SHARE
 from distrec.recognition.matcher import Matcher
 from distrec.recognition.score import score_network
-from distrec.recognition.search import search
 from distrec.results.detections import Detections
 from distrec.synth import shapes
 from distrec.synth.scenes import render

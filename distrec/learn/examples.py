@@ -14,13 +14,13 @@ from distrec.core.settings import Search
 from distrec.evaluate.options import Rule
 from distrec.evaluate.pairing import pair
 from distrec.evaluate.truth import Label, read_truth
+from distrec.features.extraction import extract
 from distrec.inputs.models.folder import load_models
 from distrec.inputs.scenes.listing import list_scenes, read_scene
-from distrec.outline.groups import group_poses
-from distrec.outline.matching import SAME_LABEL
-from distrec.outline.refine import adopt
+from distrec.matching.contour.groups import group_poses
+from distrec.matching.contour.matching import SAME_LABEL
+from distrec.matching.contour.refine import adopt
 from distrec.recognition.evidence import MEASURES
-from distrec.recognition.features import extract
 from distrec.recognition.joint import Found, Scene, recognize_jointly
 from distrec.recognition.matcher import Matcher, Screened
 from distrec.recognition.reporting import tabulate

@@ -18,7 +18,7 @@ from distrec.recognition.score import ScoreNetwork, score_network
 PRIOR_EXAMPLES = 20  # that a present sigma or cost counts for
 NULL_QUANTILE = 0.99  # NULL costs what this share of true labels stay below
 CALIBRATION_SIGMAS = np.array([0.3, 1.5])  # of the Gaussian prior on the change of slope and of offset
-LEAST_SLOPE = 0.05  # calibration keeps the order of scores
+MIN_SLOPE = 0.05  # calibration keeps the order of scores
 RETRAINING_EXAMPLES = 500  # of real outlines and of false ones each
 
 
@@ -75,5 +75,5 @@ def _calibration(log_odds: Floats, real: Floats) -> tuple[float, float]:
         value = np.logaddexp(0, fitted).sum() - real @ fitted + change @ change / 2
         return value, (expit(fitted) - real) @ inputs + change / CALIBRATION_SIGMAS
 
-    slope, offset = minimize(loss, unchanged, jac=True, method="L-BFGS-B", bounds=[(LEAST_SLOPE, None), (None, None)]).x
+    slope, offset = minimize(loss, unchanged, jac=True, method="L-BFGS-B", bounds=[(MIN_SLOPE, None), (None, None)]).x
     return float(slope), float(offset)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from distrec.appearance.templates import LEAST_PRINT, print_worth
 from distrec.core.errors import DistrecError
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue, CatalogueEntry
 from distrec.core.models import Model, View
 from distrec.core.settings import SMALLEST_OBJECT_PX, Search
 from distrec.library.twins import Twin, colour_gap, find_twins, rim_colour
-from distrec.outline.symmetry import rotation_order
+from distrec.matching.contour.symmetry import rotation_order
+from distrec.matching.texture.templates import MIN_PRINT, print_worth
 
 RICH_PRINT = 40.0  # cells' worth of print that finds an object as well without its outline
 SAME_COLOUR = 0.15  # of `colour_gap`
-MOST_WARNINGS = 20  # the rest are counted
+MAX_WARNINGS = 20  # the rest are counted
 COMPARED_TWINS = 50  # of one outline
 
 
@@ -43,15 +43,15 @@ def describe(models: Sequence[Model], search: Search) -> Description:
         if (warning := _weakness(model, view, entry, search))
     ]
     warnings = list(dict.fromkeys(warnings + _confusions(views, catalogue, twins, search)))
-    if len(warnings) > MOST_WARNINGS:
-        warnings[MOST_WARNINGS:] = [f"There are {len(warnings) - MOST_WARNINGS} more warnings of these kinds."]
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS} more warnings of these kinds."]
     return Description(catalogue, warnings, twins)
 
 
 def _entry(model: Model, number: int, search: Search) -> CatalogueEntry:
     view = model.views[number]
     worth = 0.0 if search.cues == "outline" or _is_flat(view) else print_worth(view)
-    printed = worth >= LEAST_PRINT
+    printed = worth >= MIN_PRINT
     # A frame is no outline, and that of a solid object changes between its views.
     print_suffices = printed and (view.full_frame or len(model.views) > 1 or worth >= RICH_PRINT)
     outlined = search.cues != "appearance" and not print_suffices

@@ -8,7 +8,7 @@ import numpy as np
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.models import View
 from distrec.library.twins import Twin, colour_gap, rim_colour
-from distrec.outline.limits import FITTED_SIZE
+from distrec.matching.contour.limits import FITTED_SIZE
 
 COLOUR_DOUBT = ((0.4, 0.8), (0.0, 4.0))  # over this range of `colour_gap`, which light alone seldom causes, this many
 SIZE_WEIGHT = 0.05  # of a log size from the middle of its range, against `colour_gap`: size only breaks a tie

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.appearance import AppearanceIndex
 from distrec.core.arrays import Arrays, Ints, nest, unnest
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue
 from distrec.core.models import Model
 from distrec.core.settings import Search
 from distrec.library.describe import Description
 from distrec.library.identities import Identities
-from distrec.outline.index import OutlineIndex
-from distrec.outline.symmetry import overlay_pose, rotation_order
-from distrec.outline.templates import Sought, size_bands
+from distrec.matching.contour.index import OutlineIndex
+from distrec.matching.contour.symmetry import overlay_pose, rotation_order
+from distrec.matching.contour.templates import Sought, size_bands
+from distrec.matching.texture import AppearanceIndex
 
 
 class Indexes(NamedTuple):

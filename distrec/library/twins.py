@@ -11,8 +11,8 @@ from distrec.core.models import View
 from distrec.core.poses import angle_scale_mirrored
 from distrec.core.settings import Search
 from distrec.core.shapes import Shape
-from distrec.outline.contours import trace
-from distrec.outline.symmetry import TRACE_PX, overlay_pose
+from distrec.matching.contour.symmetry import TRACE_PX, overlay_pose
+from distrec.matching.contour.tracing import trace
 
 RADIUS_QUANTILES = np.linspace(0, 1, 9)
 HARMONICS, HARMONIC_WEIGHT = np.arange(1, 7)[:, None], 3.0  # they are means, and so vary less than a quantile

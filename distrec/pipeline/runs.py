@@ -9,13 +9,13 @@ from distrec.core.digests import digest_of
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model
 from distrec.core.settings import Search
+from distrec.features.extraction import EXTRACTION_VERSION
 from distrec.inputs.scenes.listing import SceneRef
 from distrec.pipeline.backlog import Backlog
 from distrec.pipeline.driver import Driver
 from distrec.pipeline.libraries import LibraryRef, matcher_of, prepare_library
 from distrec.pipeline.placement import Placement, placed
 from distrec.pipeline.work import Job, Tally
-from distrec.recognition.features import EXTRACTION_VERSION
 from distrec.recognition.matcher import MATCHING_VERSION
 from distrec.store.batches import scene_keys
 from distrec.store.catalogues import write_catalogue

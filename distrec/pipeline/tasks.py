@@ -7,10 +7,10 @@ from typing import Any
 
 from distrec.core.arrays import Features
 from distrec.core.errors import DistrecError
+from distrec.features import extraction
 from distrec.inputs.scenes.listing import read_scene
 from distrec.pipeline.libraries import LibraryRef, matcher_of
 from distrec.pipeline.work import Failure, Item, Job, Outcome, Result
-from distrec.recognition import features as extraction
 from distrec.results.detections import Detections
 from distrec.store.features import read_features
 from distrec.store.layout import in_store

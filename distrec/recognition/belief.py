@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distrec.appearance import AppearanceIndex, Hypothesis, PrintScene
-from distrec.appearance.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
 from distrec.core.arrays import Bools, Floats, Ints
+from distrec.matching.texture import AppearanceIndex, Hypothesis, PrintScene
+from distrec.matching.texture.evidence import AGAINST, AREA, EDGES, OFF_COLOUR, PRINTED, SUPPORT, TINTED, quality_of
 from distrec.recognition.belief_network import Network, log_odds_given_others, most_probable, network_of, rivals_of
 from distrec.recognition.belief_overlaps import Overlaps, overlaps_of, touching
 from distrec.recognition.belief_score import SOLID_VIEWS, Signs, log_odds_of, signs_of
@@ -29,7 +29,7 @@ INTERLOCKED = (0.4, 0.7)  # or if this share of each one's lies inside the other
 NEAREST_SOLIDS = 0.4  # two views of a solid are sides of one if their centres are nearer than this share of both sizes,
 EXACT_VIEW = 0.7  # unless the print of both agrees this well, as it does only from the model's own viewpoint
 SCORING_ROUNDS = 3  # each lets the instances believed so far excuse what they hide, so each reaches a layer deeper
-LEAST_LOG_ODDS = -4.0  # lower than any score that is stored
+MIN_LOG_ODDS = -4.0  # lower than any score that is stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def infer(
     return [
         Belief(hypotheses[survivors[n]], float(log_odds[n]), float(signs.coverage[n]))
         for n in np.argsort(-log_odds, kind="stable")
-        if log_odds[n] >= LEAST_LOG_ODDS
+        if log_odds[n] >= MIN_LOG_ODDS
     ]
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.appearance import Hypothesis
 from distrec.core.arrays import Floats, Ints, offsets_of
 from distrec.core.kernels import kernel
+from distrec.matching.texture import Hypothesis
 
 
 class Overlaps(NamedTuple):

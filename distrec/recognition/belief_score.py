@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.appearance import Hypothesis
-from distrec.appearance.evidence import (
+from distrec.core.arrays import Bools, Floats, Ints, offsets_of
+from distrec.matching.texture import Hypothesis
+from distrec.matching.texture.evidence import (
     AGAINST,
     AREA,
     EDGES,
@@ -22,8 +23,7 @@ from distrec.appearance.evidence import (
     SUPPORT,
     quality_of,
 )
-from distrec.appearance.faces import CONTOUR_POINTS
-from distrec.core.arrays import Bools, Floats, Ints, offsets_of
+from distrec.matching.texture.faces import CONTOUR_POINTS
 
 SOLID_VIEWS = 3  # a model with fewer views is taken for flat, with a front and a back
 SOLID_TOLL = 1.2  # nats; makes up for the two in three chance matches that the second test would have stopped

@@ -16,7 +16,7 @@ from distrec.recognition.depth_outlines import Outlines, contains
 # Whose a cell is. ELSEWHERE is outside the instance, under a known one or off the frame; each cover has its own number.
 UNDECIDED, ELSEWHERE, OWN, FIRST_COVER = 0, 1, 2, 3
 
-MOST_CELLS = 160  # along a side, which bounds the cost of a long thin shape
+MAX_CELLS = 160  # along a side, which bounds the cost of a long thin shape
 BORDER_CELLS = 3  # around the shape, so that every cell read beside one of its own is on the grid
 LEVELS = 256  # of the flood: one per grey level
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -36,7 +36,7 @@ class Grid(NamedTuple):
     def over(cls, outlines: Outlines, shape: int, cell_units: float) -> "Grid":
         """An undecided grid around one shape."""
         left, top, right, bottom = outlines.boxes[shape].tolist()
-        cell = max(cell_units * float(outlines.unit[shape]), max(right - left, bottom - top) / MOST_CELLS)
+        cell = max(cell_units * float(outlines.unit[shape]), max(right - left, bottom - top) / MAX_CELLS)
         rows, columns = (int(extent / cell) + 1 + 2 * BORDER_CELLS for extent in (bottom - top, right - left))
         labels, paint = np.zeros(rows * columns, np.int32), np.empty((rows * columns, 3), np.float32)
         return cls(left - BORDER_CELLS * cell, top - BORDER_CELLS * cell, cell, columns, labels, paint)

@@ -16,10 +16,10 @@ from distrec.recognition.depth_outlines import Outlines
 
 CELL_UNITS = 2.0  # fine enough for the arms of a thin part
 END_REACH = 2  # samples to either side of a stretch's end, between which the change of colour is taken
-LEAST_CHANGE = 6.0  # grey levels outside the outline at that end; less may be noise
+MIN_CHANGE = 6.0  # grey levels outside the outline at that end; less may be noise
 OUTER_SHARE = 0.25  # least change outside the outline there, over that inside
 OWN_SHARE = 0.8  # of the colour's tolerance, within which a cell is surely the instance's
-LEAST_WALL = 6.0  # grey levels across an unknown object's edge
+MIN_WALL = 6.0  # grey levels across an unknown object's edge
 WALL_SHARPNESS = 0.6  # share of the change over six cells that such an edge has in the middle four; glare has less
 CLEAR_SHARE = 0.6  # of the line on which the floods meet must be such an edge
 
@@ -55,7 +55,7 @@ def _seed_stretches(outlines: Outlines, edges: Edges, states: Ints, stretches: I
         for end in (start - 1, start + length):
             if states[first + end % count] == SHOWN:
                 before, after = first + (end - END_REACH) % count, first + (end + END_REACH) % count
-                least = max(LEAST_CHANGE, OUTER_SHARE * colour_distance(inner, before, inner, after))
+                least = max(MIN_CHANGE, OUTER_SHARE * colour_distance(inner, before, inner, after))
                 crossed, in_sight = crossed or colour_distance(outer, before, outer, after) > least, True
         if crossed or not in_sight:
             seeded, flank = True, FLANK * outlines.unit[shape]
@@ -85,6 +85,6 @@ def _measure_walls(labels: Ints, columns: int, paint: Floats, length: Floats, cl
                     far = at + 2 * step if labels[at + 2 * step] > ELSEWHERE else at + step
                     nearer = near - step if labels[near - step] > ELSEWHERE else near
                     further = far + step if labels[far + step] > ELSEWHERE else far
-                    least = max(LEAST_WALL, WALL_SHARPNESS * colour_distance(paint, nearer, paint, further))
+                    least = max(MIN_WALL, WALL_SHARPNESS * colour_distance(paint, nearer, paint, further))
                     length[labels[at]] += 1
                     clear[labels[at]] += colour_distance(paint, near, paint, far) > least

@@ -16,21 +16,21 @@ from distrec.recognition.depth_edges import FLANK
 from distrec.recognition.depth_outlines import Outlines, contains
 from distrec.recognition.depth_prints import AGREES, DISAGREES, Print
 
-LEAST_FIDELITY = 0.72  # of the print that agrees; with less, the viewpoint or the light may explain the rest
+MIN_FIDELITY = 0.72  # of the print that agrees; with less, the viewpoint or the light may explain the rest
 SURELY_COVERED = -0.4  # agreement of a patch that starts a flood; one that a cover only grazes has more
-LEAST_DOUBT = 1.5  # disagreement summed over a group of patches; one or two may be a glint
-LEAST_MISSING = 5  # samples of outline beside such a group
-LEAST_SHOWN = 0.75  # share of the other samples in sight that must show; else the outline fits too loosely to tell
+MIN_DOUBT = 1.5  # disagreement summed over a group of patches; one or two may be a glint
+MIN_MISSING = 5  # samples of outline beside such a group
+MIN_SHOWN = 0.75  # share of the other samples in sight that must show; else the outline fits too loosely to tell
 CELL_UNITS = 3.0  # of the flood
 
 
 def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) -> list[Floats]:
     """Return the rings for the instance that has this print and these gaps."""
-    if seen.fidelity < LEAST_FIDELITY or gaps.stretches[:, 3].max() < LEAST_MISSING:
+    if seen.fidelity < MIN_FIDELITY or gaps.stretches[:, 3].max() < MIN_MISSING:
         return []
     agreement, centres = seen.agreement.copy(), seen.centres
     _excuse_hidden(outlines, gaps.known, centres, agreement)
-    if agreement[agreement < DISAGREES].sum() > -LEAST_DOUBT:
+    if agreement[agreement < DISAGREES].sum() > -MIN_DOUBT:
         return []
     (columns, rows), patches = seen.place.max(axis=0) + 1, (seen.place[:, 1], seen.place[:, 0])
     chart = np.zeros((rows, columns))
@@ -45,11 +45,11 @@ def print_covers(pixels: Pixels, outlines: Outlines, seen: Print, gaps: Gaps) ->
     inside, beside = group[row, column], np.asarray(cv2.dilate(group, NEIGHBOURS), np.uint16)[row, column]
     shown, missing = states == SHOWN, (states == MISSING) & (chart[row, column] < AGREES)
 
-    real = np.bincount(beside, missing, count) >= LEAST_MISSING  # by group
-    real &= np.bincount(group.ravel(), chart.ravel()) < -LEAST_DOUBT
+    real = np.bincount(beside, missing, count) >= MIN_MISSING  # by group
+    real &= np.bincount(group.ravel(), chart.ravel()) < -MIN_DOUBT
     real[0] = False
     others = states[~real[beside]]
-    if not real.any() or (others == SHOWN).sum() <= LEAST_SHOWN * (others != EXPLAINED).sum():
+    if not real.any() or (others == SHOWN).sum() <= MIN_SHOWN * (others != EXPLAINED).sum():
         return []
 
     grid = Grid.over(outlines, gaps.shape, CELL_UNITS)

@@ -16,7 +16,7 @@ MISSING, EXPLAINED, SHOWN = -1, 0, 1  # a sample's state; EXPLAINED is under a k
 
 PLAIN_REACH, PRINT_REACH = 2, 6  # samples to either side that vote on whether the outline shows; print fakes edges
 CLEAR_EVIDENCE = 0.6  # of an edge that print is unlikely to fake
-LEAST_STRETCH = 3  # samples; shorter gaps are glints and misfits
+MIN_STRETCH = 3  # samples; shorter gaps are glints and misfits
 SEAM_SHARE = 0.4  # most change across a covered outline, over the distance of that colour from the instance's own
 SEAMLESS_MAJORITY = 0.55  # of a stretch must be so; a seam shows that the outline is there, in another colour
 SEAMLESS_ENOUGH = 5.5  # samples, in a longer stretch: the cover's own edge may run along the rest of it
@@ -38,7 +38,7 @@ def find_gaps(
     numbers = np.arange(len(outlines.unit) + 1)
     uppers, first_upper = above[:, 0].copy(), np.searchsorted(above[:, 1], numbers)
     votes, states = np.empty((2, len(outlines.samples)), np.int8)
-    stretches = np.empty((len(votes) // LEAST_STRETCH, 4), np.int64)
+    stretches = np.empty((len(votes) // MIN_STRETCH, 4), np.int64)
     _vote(outlines, edges, colours, uppers, first_upper, width, height, votes)
     count = _list_stretches(outlines.first_ring, outlines.first_sample, edges, colours, votes, states, stretches)
     for shape, (first, end) in enumerate(pairwise(np.searchsorted(stretches[:count, 0], numbers).tolist())):
@@ -100,7 +100,7 @@ def _list_stretches(
                         evidence[k] <= CLEAR_EVIDENCE and colour_distance(inner, k, outer, k) < SEAM_SHARE * scale
                     )
                     continue
-                if length >= LEAST_STRETCH and seamless > min(SEAMLESS_MAJORITY * length, SEAMLESS_ENOUGH):
+                if length >= MIN_STRETCH and seamless > min(SEAMLESS_MAJORITY * length, SEAMLESS_ENOUGH):
                     stretches[listed, 0], stretches[listed, 1] = shape, ring
                     stretches[listed, 2], stretches[listed, 3] = end - length, length
                     listed += 1

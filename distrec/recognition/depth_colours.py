@@ -12,7 +12,7 @@ from distrec.recognition.depth_outlines import Outlines
 
 PLAIN_LEVELS, PLAIN_SHARE = 5.0, 0.12  # a plain object's colour varies by at most these grey levels plus this share
 PLAIN_MAJORITY = 0.7  # of the outline that shows must have that colour
-SPREADS, LEAST_TOLERANCE = 2.0, 2.0  # own colours lie within so many mean deviations, plus these grey levels
+SPREADS, MIN_TOLERANCE = 2.0, 2.0  # own colours lie within so many mean deviations, plus these grey levels
 STEADY_REACH = 2  # samples to either side that must show an edge too; chance edges are short
 ROUNDS = 4  # of reweighting
 
@@ -70,5 +70,5 @@ def _find_colours(
             if distance < reach:
                 alike, deviation = alike + weights[k], deviation + weights[k] * distance
         plain = alike > PLAIN_MAJORITY * shown
-        tolerance[shape] = min(SPREADS * deviation / alike + LEAST_TOLERANCE, reach) if plain else 0
+        tolerance[shape] = min(SPREADS * deviation / alike + MIN_TOLERANCE, reach) if plain else 0
         limit[shape], contrast[shape] = reach if plain else math.inf, steps / shown

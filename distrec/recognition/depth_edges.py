@@ -16,10 +16,10 @@ FLANK = 3  # units from the outline at which the colours of its two sides are ta
 LEVEL_RISE = 1.5  # grey levels per unit; the inner colour is taken further in while a blurred edge rises faster
 STEEPER = 1.5  # a rise this many times that before it belongs to another edge
 OUTER_WEIGHT = 0.25  # of the step outside, in chance; small, as shadows and side walls lie there
-MOST_INSIDE = 3.0  # times the step outside; more is the far edge of a thin part
+MAX_INSIDE = 3.0  # times the step outside; more is the far edge of a thin part
 NOISE_LEVELS = 1.0  # grey levels added to chance, for flat pictures
 CHANCE_SALIENCE = 0.35  # log of a step over chance at which it speaks neither for nor against an edge
-MOST_FOR, MOST_AGAINST = 1.0, 0.7  # one sample's say, so that a stretch counts by its length and not its contrast
+MAX_FOR, MAX_AGAINST = 1.0, 0.7  # one sample's say, so that a stretch counts by its length and not its contrast
 
 
 class Edges(NamedTuple):
@@ -81,10 +81,10 @@ def _weigh_steps(
                 for offset in range(REACH - SLACK, REACH + SLACK + 1):
                     step = max(step, _step(profiles, mean, offset))
                 outside = _step(profiles, mean, int64(REACH + ASIDE))
-                inside = min(_step(profiles, mean, int64(REACH - ASIDE)), MOST_INSIDE * (outside + NOISE_LEVELS))
+                inside = min(_step(profiles, mean, int64(REACH - ASIDE)), MAX_INSIDE * (outside + NOISE_LEVELS))
                 salience = math.log(step / (inside + OUTER_WEIGHT * (outside - inside) + NOISE_LEVELS))
                 if 0 <= samples[first + k, 0] < width and 0 <= samples[first + k, 1] < height:
-                    evidence[first + k] = min(max(salience - CHANCE_SALIENCE, -MOST_AGAINST), MOST_FOR)
+                    evidence[first + k] = min(max(salience - CHANCE_SALIENCE, -MAX_AGAINST), MAX_FOR)
                 level = _end_of_edge(profiles, mean)
                 for channel in range(3):
                     inner[first + k, channel] = profiles[mean, 3 * level + channel]

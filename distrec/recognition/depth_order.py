@@ -27,8 +27,8 @@ STEP_SHARE = 0.25  # of the difference between two plain objects' colours, that 
 BURIED_EVIDENCE = 0.2  # for the other, of a sample with no edge and the other's colour; a thin part leaves little else
 BURIED_SHARE = 0.2  # of the difference between two plain objects' colours, within which a colour is the other's
 DISTINCT_SHARE = 0.05  # of their contrast by which they must differ for that
-LEAST_EVIDENCE = 1.25  # that must speak for the upper one: more than one sample's say
-LEAST_LEAD = 1.0  # by which it must beat the other
+MIN_EVIDENCE = 1.25  # that must speak for the upper one: more than one sample's say
+MIN_LEAD = 1.0  # by which it must beat the other
 ALIKE_SHARE = 0.03  # plain objects whose colours differ by less than this share of their contrast may be silhouettes
 ALIKE_HANDICAP = 0.25  # then this is taken from each sample, as noise fakes faint edges,
 ALIKE_LEAD = 2.5  # and a longer lead is needed, as light leaks in at corners
@@ -90,7 +90,7 @@ def _judge_pairs(
             b_shows, b_lacks, b_buried = _read_overlap(outlines, edges, colours, patches, b, a, pair)
             for_a, for_b = a_shows + b_buried, b_shows + a_buried
             lead = (for_a - a_lacks) - (for_b - b_lacks)
-            if abs(lead) > (ALIKE_LEAD if alike else LEAST_LEAD) and (for_a if lead > 0 else for_b) > LEAST_EVIDENCE:
+            if abs(lead) > (ALIKE_LEAD if alike else MIN_LEAD) and (for_a if lead > 0 else for_b) > MIN_EVIDENCE:
                 if count < len(above):
                     above[count, 0], above[count, 1] = (a, b) if lead > 0 else (b, a)
                 count += 1

@@ -12,7 +12,7 @@ from distrec.core.shapes import Shape
 
 UNIT_SIDE_PX = 120.0  # up to the area of this square a unit is one pixel; larger objects are fitted less exactly
 SAMPLE_UNITS = 3.0  # spacing of the samples
-MOST_UNITS = 6000.0  # in a perimeter, which bounds the cost of a long thin shape
+MAX_UNITS = 6000.0  # in a perimeter, which bounds the cost of a long thin shape
 
 
 class Outlines(NamedTuple):
@@ -84,7 +84,7 @@ def _measure(
                 lengths[ring] += math.sqrt(dx * dx + dy * dy)
                 a = b
             perimeter += lengths[ring]
-        unit[shape] = max(1.0, max(math.sqrt(abs(area)) / UNIT_SIDE_PX, perimeter / MOST_UNITS))
+        unit[shape] = max(1.0, max(math.sqrt(abs(area)) / UNIT_SIDE_PX, perimeter / MAX_UNITS))
         boxes[shape, 0], boxes[shape, 1], boxes[shape, 2], boxes[shape, 3] = left, top, right, bottom
         first_row[shape + 1] = first_row[shape] + int((bottom - top) / unit[shape]) + 2
         for ring in range(first_ring[shape], first_ring[shape + 1]):

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from distrec.appearance import Hypothesis
-from distrec.appearance.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
 from distrec.core.arrays import Floats, Ints
 from distrec.core.poses import apply
+from distrec.matching.texture import Hypothesis
+from distrec.matching.texture.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
 
 COLOUR_WEIGHT = 0.5  # of a wrong colour against wrong print; light changes colours
 AGREES, DISAGREES = 0.1, -0.2  # agreement beyond which a patch says something; flat print lies between

@@ -7,12 +7,12 @@ import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.kernels import bare_kernel, int64, kernel
-from distrec.outline.edge_map import EdgeMap, along, nearest_edge
-from distrec.outline.fit import to_matrices
-from distrec.outline.matches import Matches
-from distrec.outline.planar import dot, norm
-from distrec.outline.support import Support
-from distrec.outline.templates import MASK_CELLS, Templates
+from distrec.geometry.planar import dot, norm
+from distrec.matching.contour.edge_map import EdgeMap, along, nearest_edge
+from distrec.matching.contour.fit import to_matrices
+from distrec.matching.contour.matches import Matches
+from distrec.matching.contour.support import Support
+from distrec.matching.contour.templates import MASK_CELLS, Templates
 from distrec.recognition.ownership import BEYOND_FRAME, MISSING, OWNED, SHARED, TAKEN, Ownership
 from distrec.recognition.shading import SHADING, measure_shading
 
@@ -50,7 +50,7 @@ OCCLUDER_SHARES = (0.2, 0.45)  # over this range of owned share an instance goes
 BESIDE_PX = 6.0  # where chance is sampled
 DEPARTURE_PX, OVERRUN_PX = 7, 22  # an edge must run on this far
 SMOOTH = 0.8  # least cosine of the turn that it takes meanwhile; an occluder's edge meets an outline at an angle
-LEAST_SIZE_RANGE = 0.2  # log of the sizes that one fit covers, however narrow the range asked for
+MIN_SIZE_RANGE = 0.2  # log of the sizes that one fit covers, however narrow the range asked for
 GAP_POINTS = 3  # fewer points without an edge do not end a stretch
 
 
@@ -87,7 +87,7 @@ def gather_evidence(
     )
     along_edges = _measure_outlines(edges, matches.level, support, ownership.fate, hidden, crossing, chosen)
     least, most = templates.allowed[matches.template[chosen]].T
-    sizes = np.log(np.minimum(most, max(pixels.shape)) / least).clip(0) + LEAST_SIZE_RANGE
+    sizes = np.log(np.minimum(most, max(pixels.shape)) / least).clip(0) + MIN_SIZE_RANGE
     context = np.stack(
         [np.log1p(crowd[chosen]), matches.pose[chosen, 2] != 0, np.log(len(templates.entry) * sizes)], axis=1
     )

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.appearance import Hypothesis, PrintScene, verify
 from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE
 from distrec.core.params import Params
 from distrec.library.indexes import Indexes
-from distrec.outline.edge_map import EdgeMap
-from distrec.outline.matches import Matches, join_matches, picture_poses
-from distrec.outline.polish import polish
-from distrec.outline.refine import adopt, distinct
-from distrec.outline.support import find_support
-from distrec.outline.templates import Templates
+from distrec.matching.contour.edge_map import EdgeMap
+from distrec.matching.contour.matches import Matches, join_matches, picture_poses
+from distrec.matching.contour.polish import polish
+from distrec.matching.contour.refine import adopt, distinct
+from distrec.matching.contour.support import find_support
+from distrec.matching.contour.templates import Templates
+from distrec.matching.texture import Hypothesis, PrintScene, verify
 from distrec.recognition.belief import Belief, infer
 from distrec.recognition.evidence import ERROR, OWNED_SHARE, Evidence, gather_evidence
 from distrec.recognition.ownership import OWNED, assign_edges
@@ -28,8 +28,8 @@ from distrec.recognition.score import score_network
 VERIFIED_SHARE = 0.45  # of its outline that a match must have found for its print to be checked
 VERIFIED_TWINS = 8  # in a larger family, print must find its own instances
 BELIEF_HANDICAP = 0.4  # see `assign_edges`: an instance with print for it wins edges against a fuller outline
-LEAST_OWNED = 0.18  # share of its outline that an instance must own to be scored
-MOST_OUTLINE_DOUBT = 2.5  # log odds that a sparsely printed instance loses if its outline does not show
+MIN_OWNED = 0.18  # share of its outline that an instance must own to be scored
+MAX_OUTLINE_DOUBT = 2.5  # log odds that a sparsely printed instance loses if its outline does not show
 TRUSTED_OUTLINE = 0.5  # owned share from which the outline gives a better pose than the print does
 
 
@@ -104,7 +104,7 @@ def contest_edges(
     templates = indexes.outlines.templates
     support = find_support(scene.edges, templates, matches)
     ownership = assign_edges(scene.edges, support, np.where(believed, BELIEF_HANDICAP, 1.0), params)
-    chosen = np.flatnonzero(ownership.share >= LEAST_OWNED)
+    chosen = np.flatnonzero(ownership.share >= MIN_OWNED)
     evidence = gather_evidence(scene.window, scene.edges, templates, matches, support, ownership, chosen)
     polish(scene.window, templates, matches, support, ownership.fate == OWNED, chosen)
     return chosen, evidence, ownership.statistics
@@ -149,7 +149,7 @@ def _by_print(belief: Belief, params: Params) -> Found:
 def _by_both(by_print: Found, by_outline: Found | None, templates: Templates, template: int) -> Found:
     """Print says which model it is; the surer cue gives the score, as the two are far from independent."""
     if by_outline is None or by_outline.log_odds < 0:
-        doubt = min(-by_outline.log_odds / 2, MOST_OUTLINE_DOUBT) if by_outline else MOST_OUTLINE_DOUBT
+        doubt = min(-by_outline.log_odds / 2, MAX_OUTLINE_DOUBT) if by_outline else MAX_OUTLINE_DOUBT
         least, most = templates.allowed[template]  # the more sizes are tried, the more chance finds
         return by_print._replace(log_odds=by_print.log_odds - doubt * min(np.log(most / least), 1.0))
     exact = by_outline.coverage >= TRUSTED_OUTLINE and by_outline.entry == by_print.entry

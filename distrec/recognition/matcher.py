@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec import appearance
-from distrec.appearance import Hypothesis, Votes
 from distrec.core.arrays import Arrays, Features, Ints, Pixels, nest, runs_of, unnest
 from distrec.core.findings import Catalogue, Findings, catalogue_from_arrays, catalogue_to_arrays
 from distrec.core.models import Model
 from distrec.core.settings import Search
+from distrec.features.extraction import crop, extract, within
 from distrec.library.describe import Description, describe
 from distrec.library.indexes import Indexes, build_indexes
-from distrec.outline import matching
-from distrec.outline.edge_map import build_edge_map
-from distrec.outline.matching import Matches
-from distrec.outline.screen import Shortlist, screen
-from distrec.recognition.features import crop, extract, within
+from distrec.matching import texture as appearance
+from distrec.matching.contour import matching
+from distrec.matching.contour.edge_map import build_edge_map
+from distrec.matching.contour.matching import Matches
+from distrec.matching.contour.screen import Shortlist, screen
+from distrec.matching.texture import Hypothesis, Votes
 from distrec.recognition.joint import Scene, recognize_jointly
 from distrec.recognition.reporting import to_findings
 

@@ -7,11 +7,11 @@ import numpy as np
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import int64, kernel
 from distrec.core.params import Params
-from distrec.outline.edge_map import ATOM_POINTS, EdgeMap, atoms_of
-from distrec.outline.planar import dot
-from distrec.outline.support import UNMATCHED, Support
-from distrec.recognition.conflicts import Claims, reduce_claims
-from distrec.recognition.search import search
+from distrec.geometry.planar import dot
+from distrec.matching.contour.edge_map import ATOM_POINTS, EdgeMap, atoms_of
+from distrec.matching.contour.support import UNMATCHED, Support
+from distrec.recognition.branch_and_bound import search
+from distrec.recognition.reduction import Claims, reduce_claims
 
 # What became of a point of an outline.
 OWNED, TAKEN, SHARED, MISSING, BEYOND_FRAME = range(5)  # TAKEN by a rival on its side; SHARED with one across the edge

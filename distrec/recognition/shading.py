@@ -7,7 +7,7 @@ import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.kernels import bare_kernel, inline_kernel, kernel
-from distrec.outline.support import Support
+from distrec.matching.contour.support import Support
 from distrec.recognition.ownership import MISSING, OWNED
 
 SHADING = {  # as in `evidence.MEASURES`

@@ -8,20 +8,21 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter
 
-from distrec.appearance import AppearanceIndex, extract, points, screen, verify
-from distrec.appearance.dense import CORRELATION, NOISE, SEEN_CONTRAST, align
-from distrec.appearance.edges import contour_edges
-from distrec.appearance.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
-from distrec.appearance.groups import fit_groups, group_votes
-from distrec.appearance.jets import JET_LENGTH, JET_SIZE, describe
-from distrec.appearance.ladder import grey_of, pyramid_of
-from distrec.appearance.templates import CELL_PX, INSIDE, LEAST_PRINT, PRINT, U, V, print_worth
-from distrec.appearance.vocabulary import build_vocabulary
-from distrec.appearance.votes import PIXEL, POINT, TURN_X, TURN_Y, WEIGHT, votes_for
-from distrec.appearance.warps import BENDS, FIRM_XX, FIRM_YY, FLAT, PAIR_SIZE, SCENE_X, WARP_SIZE, homographies, refit
 from distrec.core.poses import apply, similarity
 from distrec.core.settings import Search
+from distrec.features import keypoints as points
+from distrec.features.jets import JET_LENGTH, JET_SIZE, describe
+from distrec.features.pyramid import grey_of, pyramid_of
+from distrec.geometry.warps import BENDS, FIRM_XX, FIRM_YY, FLAT, PAIR_SIZE, SCENE_X, WARP_SIZE, homographies, refit
 from distrec.inputs.models.pictures import model_from_picture
+from distrec.matching.texture import AppearanceIndex, extract, screen, verify
+from distrec.matching.texture.dense import CORRELATION, NOISE, SEEN_CONTRAST, align
+from distrec.matching.texture.edges import contour_edges
+from distrec.matching.texture.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
+from distrec.matching.texture.groups import fit_groups, group_votes
+from distrec.matching.texture.templates import CELL_PX, INSIDE, MIN_PRINT, PRINT, U, V, print_worth
+from distrec.matching.texture.vocabulary import build_vocabulary
+from distrec.matching.texture.votes import PIXEL, POINT, TURN_X, TURN_Y, WEIGHT, votes_for
 from distrec.recognition.belief_overlaps import overlaps_of
 from tests.appearance.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
 
@@ -162,7 +163,7 @@ def test_a_plain_picture_has_no_print():
     view = model_from_picture("card", card(0)).views[0]
     shaded = np.tile(np.linspace(60, 200, WIDTH).astype(np.uint8)[:, None], (HEIGHT, 1, 3))
     plain, printed = print_worth(replace(view, pixels=shaded)), print_worth(view)
-    assert plain < LEAST_PRINT < printed
+    assert plain < MIN_PRINT < printed
 
 
 def test_overlaps_link_each_cell_to_those_under_its_centre():

@@ -66,10 +66,10 @@ def test_the_evidence_for_edges_equals_its_formula():
     best = np.max([step(offset) for offset in range(-depth_edges.SLACK, depth_edges.SLACK + 1)], axis=0)
     weights = [1 - depth_edges.OUTER_WEIGHT, depth_edges.OUTER_WEIGHT]
     outside = step(depth_edges.ASIDE)
-    within = np.minimum(step(-depth_edges.ASIDE), depth_edges.MOST_INSIDE * (outside + depth_edges.NOISE_LEVELS))
+    within = np.minimum(step(-depth_edges.ASIDE), depth_edges.MAX_INSIDE * (outside + depth_edges.NOISE_LEVELS))
     chance = np.dot(weights, [within, outside]) + depth_edges.NOISE_LEVELS
     expected = (np.log(best / chance + 1e-9) - depth_edges.CHANCE_SALIENCE).clip(
-        -depth_edges.MOST_AGAINST, depth_edges.MOST_FOR
+        -depth_edges.MAX_AGAINST, depth_edges.MAX_FOR
     )
     edges = read_edges(pixels, outlines)
     np.testing.assert_allclose(edges.evidence, expected * (points[:, 0] >= 0), atol=1e-3)

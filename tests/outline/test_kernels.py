@@ -7,16 +7,16 @@ import pytest
 from scipy import ndimage
 
 from distrec.core.shapes import Shape
-from distrec.outline import features
-from distrec.outline.edge_map import build_edge_map
-from distrec.outline.edges import Noise, find_edge_points, measure_noise
-from distrec.outline.fit import from_matrices, to_matrices
-from distrec.outline.groups import RADIUS, group_poses
-from distrec.outline.levels import working_sizes
-from distrec.outline.sites import cut_segments
-from distrec.outline.support import TOLERANCE_PX, find_support
-from distrec.outline.symmetry import rotation_order
-from distrec.outline.tree import look_up
+from distrec.features import contours as features
+from distrec.features.edges import Noise, find_edge_points, measure_noise
+from distrec.features.sites import cut_segments
+from distrec.matching.contour.edge_map import build_edge_map
+from distrec.matching.contour.fit import from_matrices, to_matrices
+from distrec.matching.contour.groups import RADIUS, group_poses
+from distrec.matching.contour.levels import working_sizes
+from distrec.matching.contour.support import TOLERANCE_PX, find_support
+from distrec.matching.contour.symmetry import rotation_order
+from distrec.matching.contour.tree import look_up
 from distrec.synth.sketch import polar
 from tests.outline.drawing import draw, parts, parts_matcher, placed
 

@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from distrec.core.relaxation import Field, relax
+from distrec.matching.contour.relaxation import Field, relax
 
 SITES, LABELS = 5, 3
 

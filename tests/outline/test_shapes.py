@@ -112,7 +112,7 @@ def test_models_that_differ_only_in_size_need_a_scale_and_the_user_is_told():
 
 
 def test_a_part_on_the_seam_of_two_bands_is_found_once(monkeypatch):
-    monkeypatch.setattr("distrec.outline.features.BAND_PIXELS", 400 * 150)
+    monkeypatch.setattr("distrec.features.contours.BAND_PIXELS", 400 * 150)
     (found,) = find(parts_matcher(), draw(placed(parts()["cam"], 200, 150, 40)))
     assert (found.model, round(found.angle_deg)) == ("cam", 40)
 

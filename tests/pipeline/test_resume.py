@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import distrec
-from distrec.recognition import features
+from distrec.features import extraction as features
 from distrec.store import layout
 from distrec.synth.shapes import pictures
 from tests.pipeline.conftest import SCENES, contents

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from distrec.core.params import default_params
-from distrec.recognition.conflicts import NULL, Claims, reduce_claims
-from distrec.recognition.search import search
+from distrec.recognition.branch_and_bound import search
+from distrec.recognition.reduction import NULL, Claims, reduce_claims
 
 PARAMS = replace(default_params(), v10=1.0, v20=0.7)
 # The sites, from 1, that Stage 1 labelled for each object in the paper's Table 1.

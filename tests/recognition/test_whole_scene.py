@@ -3,7 +3,7 @@
 import numpy as np
 
 from distrec.recognition import ownership
-from distrec.recognition.search import Solution
+from distrec.recognition.branch_and_bound import Solution
 from distrec.synth.sketch import box, cut_out, polar
 from tests.outline.drawing import draw, find, matcher_of, models_of, names, placed
 

@@ -10,7 +10,7 @@ from distrec.inputs.models.pieces import border_of, grown, is_cropped_to
 
 Tone = Literal["light", "dark"]
 
-LEAST_TOLERANCE = 6.0  # grey levels by which even a noiseless background may miss its fit; JPEG alone costs a few
+MIN_TOLERANCE = 6.0  # grey levels by which even a noiseless background may miss its fit; JPEG alone costs a few
 NOISE_SIGMAS = 3.5
 MAD_TO_SIGMA = 1.48  # for Gaussian noise
 DEEPEST_SHADOW = 0.4  # share of the light that is left in a shadow on a lit table
@@ -53,11 +53,11 @@ def fit_background(image: Floats, tone: Tone | None = None) -> PlainBackground:
     rim_terms, rim = border_of(terms), border_of(image)
     seeds = _seeds(image, tone)
     misses = distance(rim - np.median(rim[seeds], axis=0))
-    agrees = seeds & (misses <= max(LEAST_TOLERANCE, 2 * float(np.median(misses[seeds]))))
+    agrees = seeds & (misses <= max(MIN_TOLERANCE, 2 * float(np.median(misses[seeds]))))
     for _ in range(5):
         weights = _solve(rim_terms[agrees], rim[agrees])
         misses = distance(rim - rim_terms @ weights)
-        tolerance = max(LEAST_TOLERANCE, NOISE_SIGMAS * MAD_TO_SIGMA * float(np.median(misses[agrees])))
+        tolerance = max(MIN_TOLERANCE, NOISE_SIGMAS * MAD_TO_SIGMA * float(np.median(misses[agrees])))
         agrees = misses <= tolerance
     grid = np.s_[:: max(1, height // FIT_GRID), :: max(1, width // FIT_GRID)]
     for _ in range(2):

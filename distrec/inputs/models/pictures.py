@@ -23,7 +23,7 @@ SURVEY_SIDE_PX = 800  # a larger picture is first looked at reduced to this, to 
 DETAIL_SIDE_PX = 1400  # then the object's surroundings are cut out at up to this size
 DETAIL_MARGIN = 0.15  # share of the object's size, on each side: enough background to fit the light to
 SMALLEST_SIDE_PX = 8  # anything smaller is a speck
-LEAST_OVERLAP = 0.8  # the two looks must agree on this share of the object's area, or the first stands
+MIN_OVERLAP = 0.8  # the two looks must agree on this share of the object's area, or the first stands
 
 
 def model_from_picture(name: str, picture: Picture) -> Model:
@@ -110,6 +110,6 @@ def _in_two_looks(picture: Pixels, coverage: Callable[[Pixels], Floats | None]) 
         finer = None
     if finer is not None:
         areas = sorted((cover.sum() / survey.density**2, finer.sum() / detail.density**2))
-        if areas[0] >= LEAST_OVERLAP * areas[1]:
+        if areas[0] >= MIN_OVERLAP * areas[1]:
             return finer, detail
     return cover, survey

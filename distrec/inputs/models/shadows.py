@@ -9,7 +9,7 @@ from distrec.inputs.models.pieces import grown, pieces_of
 LONGEST_SHIFT = 0.2  # share of the picture's side
 PENUMBRA_PX = 3  # a shadow that fades more slowly than this is soft, and needs no help
 EVENNESS = 1.2  # what is this much darker than most of the shadow is the object's side
-LEAST_OVERLAP = 0.6  # intersection over union of the dark area and of what a shifted copy would show
+MIN_OVERLAP = 0.6  # intersection over union of the dark area and of what a shifted copy would show
 
 
 def cast_shadow(body: Bools, darkness: Floats, lit: Bools) -> Bools:
@@ -23,7 +23,7 @@ def cast_shadow(body: Bools, darkness: Floats, lit: Bools) -> Bools:
     shifted = np.pad(body.astype(np.float32), reach)
     shared, shown = (cv2.matchTemplate(shifted, area.astype(np.float32), cv2.TM_CCORR) for area in (dark, beside))
     overlap = shared / (shown + np.count_nonzero(dark) - shared + 1)
-    if overlap.max() < LEAST_OVERLAP:
+    if overlap.max() < MIN_OVERLAP:
         return np.zeros_like(body)
     top, left = np.unravel_index(overlap.argmax(), overlap.shape)
     copy = shifted[top : top + body.shape[0], left : left + body.shape[1]] > 0

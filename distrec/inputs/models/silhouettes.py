@@ -15,7 +15,7 @@ STRAY_SHARE = 0.002  # share of a two-tone picture that may be neither, away fro
 BLANK_LEVELS = 8.0  # a picture is blank if, with its noise blurred away, nothing is this far from the background
 BLANK_SIGMA_PX = 2.0
 ROUGHEST_BACKGROUND = 45.0  # grey levels of tolerance; a border that varies more is print
-LEAST_PLAIN_BORDER = 0.2  # share of the border that shows background even when the crop is tight
+MIN_PLAIN_BORDER = 0.2  # share of the border that shows background even when the crop is tight
 PRINT_STEP = 15  # grey levels between neighbours that mark print, and not noise or shading
 PRINT_SHARE = 0.03  # share of a surface that must have such steps
 GLANCE_SIDE_PX = 160
@@ -69,7 +69,7 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     if np.abs(cv2.GaussianBlur(image - background.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
         raise Blank("nothing stands out from the background")
     plain_border = np.mean(distance(border_of(image) - border_of(background.colours)) <= background.tolerance)
-    if tone is None and (background.tolerance > ROUGHEST_BACKGROUND or plain_border < LEAST_PLAIN_BORDER):
+    if tone is None and (background.tolerance > ROUGHEST_BACKGROUND or plain_border < MIN_PLAIN_BORDER):
         return None
     evidence = photographs.evidence_of(image, background)
     if tone is None and _print_reaches_frame(evidence):

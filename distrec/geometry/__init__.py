@@ -1,0 +1,1 @@
+"""Plane geometry: poses, warps and shapes."""
