@@ -63,10 +63,13 @@ class Findings(NamedTuple):
     entry: Ints  # (N,) int32 index into the catalogue
     pose: Floats  # (N, 3, 3) float64 model picture to scene
     score: Floats  # (N,) float32 probability that the instance is real
-    coverage: Floats  # (N,) float32 share of the outline or print that was found
+    coverage: Floats  # (N,) float32 fraction of the model's edges that was found
     fit_error: Floats  # (N,) float32 root mean square distance of what was found from the model, in scene pixels
     cues: Ints  # (N,) uint8 OUTLINE_CUE | APPEARANCE_CUE: the cues that saw it
     above: Ints  # (P, 2) int32 pairs of instances: the first lies on the second
     cover_rings: Ints  # (R, 2) int32 instance, number of points: a ring around what unknown objects hide of it
     cover_points: Floats  # (K, 2) float32 those rings' points in the scene, one ring after another
     stage2: Ints  # (3,) int64 size of S', configurations searched, 1 if the answer is proven optimal
+    # A store of release 0.1.0 lacks the rest, and then has no rows of them.
+    touching: Ints = np.zeros((0, 2), np.int32)  # (Q, 2) int32 pairs that overlap, but whose order cannot be told
+    runners_up: Ints = np.zeros((0, 2), np.int32)  # (U, 2) int32 an instance, and the entry that it may be instead

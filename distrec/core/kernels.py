@@ -16,6 +16,7 @@ import numpy as np
 from llvmlite import binding
 from numba.core.dispatcher import Dispatcher
 
+from distrec.core import simd
 from distrec.core.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,18 +43,12 @@ def kernel(function: Function) -> Function:
         _numba.config.CACHE_DIR = users_folder
 
 
-def subkernel(function: Function) -> Function:
-    """Compile a function that only kernels call; without a Python entry point it compiles faster."""
-    return _compile(function, no_cpython_wrapper=True)
-
-
-def bare_kernel(function: Function) -> Function:
-    """Like `subkernel`, for a function that allocates nothing: it skips reference counts, which slow inner loops."""
-    return _compile(function, no_cpython_wrapper=True, _nrt=False)
-
-
 def inline_kernel(function: Function) -> Function:
-    """Like `bare_kernel`, for a small function in an inner loop: passing a tuple of arrays costs more than its work."""
+    """Compile a function that only kernels call, and that allocates nothing. It skips reference counts.
+
+    It is always inlined. A callee that is left as a symbol is linked to whichever copy the process met first, and
+    copies round differently, so freshly compiled and cached kernels would give different bits.
+    """
     return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
@@ -66,7 +61,9 @@ def _compile(function: Function, **options: bool) -> Function:
 def _build_key(module_name: str) -> str:
     """Hash the CPU type, a module's source, and the constants and kernels that it imports."""
     module = sys.modules[module_name]
-    digest = hashlib.sha256(cpu_type().encode() + Path(str(module.__file__)).read_bytes())
+    digest = hashlib.sha256(cpu_type().encode())
+    for source in (module.__file__, simd.__file__, __file__):
+        digest.update(Path(str(source)).read_bytes())
     for name, value in list(vars(module).items()):
         if isinstance(value, Dispatcher) and value.__module__ != module_name:
             digest.update(_build_key(value.__module__).encode())
@@ -80,4 +77,5 @@ def _build_key(module_name: str) -> str:
 @cache
 def cpu_type() -> str:
     """What machine code depends on, besides its source."""
-    return f"{numba.__version__} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"
+    version = f"{numba.__version__}{' with bounds checks' if _numba.config.BOUNDSCHECK else ''}"
+    return f"{version} {binding.get_host_cpu_name()} {binding.get_host_cpu_features().flatten()}"

@@ -1,11 +1,13 @@
 """An object to look for, as its pictures show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distrec.core.arrays import Pixels
+from distrec.core.settings import Cues, Search
 from distrec.core.shapes import Shape
 
 
@@ -18,6 +20,7 @@ class View:
     mask: NDArray[np.bool_]  # (H, W) like `pixels`: where the object is
     zoom: float = 1.0  # size of `pixels` over the size of the picture; below 1 for a very large one
     full_frame: bool = False  # the object fills its picture, so `shape` is only the frame
+    cut_out: bool = False  # the shape was given, as alpha, a polygon or a drawing; nothing is known outside it
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +31,13 @@ class Model:
     views: tuple[View, ...]
     scale: tuple[float, float] | None = None  # replaces the search's range
     min_score: float | None = None  # replaces the run's threshold
+    angle: tuple[float, float] | None = None  # replaces the search's range
+    mirror: bool | None = None  # replaces the search's choice
+    cues: Cues | None = None  # likewise
+    symmetry: int | None = None  # replaces the one that is found: 1 for none, n for n-fold, 0 for round
+
+    def narrowed(self, search: Search) -> Search:
+        """The search with this model's own settings in it."""
+        own = {"scale": self.scale, "angle": self.angle, "mirror": self.mirror, "cues": self.cues}
+        given: dict[str, Any] = {name: value for name, value in own.items() if value is not None}
+        return replace(search, **given)

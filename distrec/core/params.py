@@ -6,6 +6,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+# Keys in the stores and parameter files of release 0.1.0, which belong to scores that no longer exist.
+RETIRED = ("sigma_edge", "outline_score", "appearance_score")
+
 
 @dataclass(frozen=True)
 class Params:
@@ -15,15 +18,15 @@ class Params:
     v20: float  # cost of a pair with a NULL site, in (3)
     sigma1: float  # of a site's invariants around its true label's, in their steps; in (5)
     sigma2: float  # of the poses that two true labels imply, in diameters; in (6)
-    sigma_edge: float  # of an edge around its instance's outline, in a level's pixels; in Stage 2
-    outline_score: tuple[float, ...]  # the weights of `recognition.score.ScoreNetwork`
-    appearance_score: tuple[float, ...]  # slope and offset that calibrate the belief network's log odds
+    calibration: tuple[float, ...]  # slope and offset that are applied to every instance's log odds
+    score_weights: tuple[float, ...]  # of the last stage of the score, if it was trained again; else empty
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Params":
-        """Undo `dataclasses.asdict` and a trip through JSON."""
+        """Undo `dataclasses.asdict` and a trip through JSON. The keys of `RETIRED` are passed over."""
         hashable: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in values.items()}
-        return cls(**hashable)
+        known = {name: value for name, value in hashable.items() if name not in RETIRED}
+        return cls(**{"calibration": (1.0, 0.0), "score_weights": ()} | known)
 
 
 @cache

@@ -46,6 +46,15 @@ class Shape:
         along = np.stack([np.cos(angles), np.sin(angles)]).T @ np.concatenate(self.rings).T
         return float(np.ptp(along, axis=1).max())
 
+    @cached_property
+    def hull(self) -> Floats:
+        """(K, 2) ring of the convex hull, wound like an outer ring."""
+        import cv2  # a slow import, which reading a run's tables does without
+
+        points = np.concatenate(self.rings)
+        ring = points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()]
+        return ring if signed_area(ring) >= 0 else ring[::-1]
+
     def placed(self, pose: Floats) -> "Shape":
         """Map the shape by a pose; under a mirrored pose the rings are reversed, to keep their winding."""
         rings = [apply(pose, ring) for ring in self.rings]

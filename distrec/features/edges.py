@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints, Pixels
-from distrec.core.kernels import bare_kernel, inline_kernel, int64, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 
 MIN_NOISE = 0.3  # grey levels per pixel; what rounding and JPEG leave even in a clean picture
 NOISE_PATCHES = 14  # along each side of the picture
@@ -113,7 +113,7 @@ def _scan_rows(rows: Array, channels: int, noise: Noise, top: int, bottom: int, 
     return count
 
 
-@bare_kernel
+@inline_kernel
 def _blur_row(rows: Array, y: int, channels: int, padded: Array, out: Array) -> None:
     """Binomial 5 x 5 blur (sigma 1) times 256, with one extra pixel at each end; the border repeats."""
     last, size = len(rows) - 1, rows.shape[1]
@@ -130,7 +130,7 @@ def _blur_row(rows: Array, y: int, channels: int, padded: Array, out: Array) -> 
         out[i] = padded[i] + far[i] + 4 * (left[i] + right[i]) + 6 * middle[i]
 
 
-@bare_kernel
+@inline_kernel
 def _gradient_row(
     smooth: Array, y: int, channels: int, hue_weight: np.float32, changes: Array, magnitude: Array, upright: Array
 ) -> None:
@@ -158,7 +158,7 @@ def _weighed_square(red: np.float32, green: np.float32, blue: np.float32, hue_we
     return brightness + hue_weight * (red * red + green * green + blue * blue - brightness)
 
 
-@bare_kernel
+@inline_kernel
 def _mark_peaks(magnitude: Array, upright: Array, y: int, floor: np.float32, peaks: Array) -> None:
     """Mark maxima along the axis nearest to the gradient, which locates an edge without bias (Devernay)."""
     left, here, right = magnitude[y % RING_ROWS], magnitude[y % RING_ROWS][1:], magnitude[y % RING_ROWS][2:]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, int64, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.features.curves import Curves
 
 SITE_LENGTHS_PX = (144, 84, 48, 28)  # long ones tell models apart, short ones fit between occlusions
@@ -82,7 +82,7 @@ def _cut_curves(points: Array, sizes: Ints, lengths: Floats, step: float, at_cor
     return count
 
 
-@bare_kernel
+@inline_kernel
 def _accumulate(points: Array, closed: bool, sums: Floats) -> None:
     """Running sums of x, y and unwrapped direction over the unit steps of a curve; twice round a closed one."""
     direction, previous = 0.0, 1 + 0j
@@ -97,13 +97,13 @@ def _accumulate(points: Array, closed: bool, sums: Floats) -> None:
         sums[k + 1, 2] = sums[k, 2] + direction
 
 
-@bare_kernel
+@inline_kernel
 def _sum_at(sums: Floats, column: int, arc: float) -> float:
     k = int(arc)
     return sums[k, column] + (arc - k) * (sums[k + 1, column] - sums[k, column])
 
 
-@bare_kernel
+@inline_kernel
 def _nearest_corner(sums: Floats, start: float, spacing: float, length: float) -> float:
     """Shift a site by under half the spacing so that it is centred on a curvature extremum, if there is one."""
     half = int(length / 6)
@@ -116,7 +116,7 @@ def _nearest_corner(sums: Floats, start: float, spacing: float, length: float) -
     return best - length / 2 if low < best < high and sharpest > CORNER_TURN else start
 
 
-@bare_kernel
+@inline_kernel
 def _describe(sums: Floats, start: float, length: float, pieces: Floats, found: Segments, row: int) -> bool:
     """Write a segment's invariants and frame to `row`; false if it is too straight."""
     piece, direction = length / PIECES, int64(2)

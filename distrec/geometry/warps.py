@@ -1,32 +1,25 @@
-"""Warps from face units to a scene, and their robust fit to pairs of points.
+"""Warps from a reference's units to a scene, and the steps that fit them.
 
 A warp is 13 numbers: a 3x3 homography by rows, and four bends that act before it,
-``u += b0 u^2 + b1 v^2`` and ``v += b2 u^2 + b3 v^2``. They let the print of a can or a creased note line up.
+``u += b0 u^2 + b1 v^2`` and ``v += b2 u^2 + b3 v^2``. They let the texture of a can or a creased note line up.
 """
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Array, Floats
 from distrec.core.kernels import inline_kernel, kernel
 
 WARP_SIZE = 13
 BENDS = 9  # where they start
 FREEDOMS = 12  # shift (2), size, turn, stretch (2), perspective (2), bends (4)
-# Standard deviations of the prior, in face units. They keep a fit to a small visible part near a similarity.
+SIMILARITY, AFFINE, PROJECTIVE = 4, 6, 8  # the first so many of them
+# Standard deviations of the prior, in units. They keep a fit to a small visible part near a similarity.
 STRETCH_SIGMA = 0.1
 PERSPECTIVE_SIGMA = 0.12
 BEND_SIGMA = 0.06
-ROLL_BEND = 6.0  # times as much for b0, by which the print of an upright can slides sideways
-OPEN_SIGMA = 0.2  # the similarity has no prior; this only damps a step that the pairs leave open
+ROLL_BEND = 6.0  # times as much for b0, by which the texture of an upright can slides sideways
+OPEN_SIGMA = 0.2  # the similarity has no prior; this only damps a step that the correspondences leave open
 FLAT = 1e-5  # the bend's standard deviation for a fit without bends
-MAX_STRETCH = 0.4  # (long - short) / (long + short) axis
-MAX_PERSPECTIVE = 0.5  # change of depth from the centre to the outline, as a share
-ANGLE_SLACK = 0.03  # radians: the error of a fitted angle
-
-# Columns of a table of pairs: the point in face units, where it is seen in the scene, and the inverse of that
-# sighting's covariance in face units.
-FACE_X, FACE_Y, SCENE_X, SCENE_Y, FIRM_XX, FIRM_XY, FIRM_YY = range(7)
-PAIR_SIZE = 7
 
 
 def homographies(warps: Floats) -> Floats:
@@ -34,9 +27,44 @@ def homographies(warps: Floats) -> Floats:
     return warps[:, :BENDS].reshape(-1, 3, 3)
 
 
+def similarity_warps(centres: Array, similarities: Array) -> Floats:
+    """(N, WARP_SIZE) from the complex numbers of z = centre + similarity * p."""
+    warps = np.zeros((len(centres), WARP_SIZE))
+    warps[:, 0] = warps[:, 4] = similarities.real
+    warps[:, 1], warps[:, 3] = -similarities.imag, similarities.imag
+    warps[:, 2], warps[:, 5] = centres.real, centres.imag
+    warps[:, 8] = 1
+    return warps
+
+
+def similarities_of(warps: Floats) -> tuple[Array, Array, Array]:
+    """(N,) complex each: the centres, the similarities there, and the stretches that precede them."""
+    parts = np.empty((3, len(warps)), complex)
+    _take_apart(warps, parts)
+    return parts[0], parts[1], parts[2]
+
+
+def turned(warps: Floats, rotors: Array) -> Floats:
+    """The N * R warps that first turn the model by each of R complex `rotors`. Bends are dropped."""
+    result = np.zeros((len(warps), len(rotors), WARP_SIZE))
+    columns = (warps[:, None, 0:BENDS:3] + 1j * warps[:, None, 1:BENDS:3]) * rotors.conj()[:, None]
+    result[..., 0:BENDS:3], result[..., 1:BENDS:3] = columns.real, columns.imag
+    result[..., 2:BENDS:3] = warps[:, None, 2:BENDS:3]
+    return result.reshape(-1, WARP_SIZE)
+
+
+@kernel
+def _take_apart(warps: Floats, parts: Array) -> None:
+    for n in range(len(warps)):
+        x, y, stretch_x, stretch_y = linear_part(warps[n])
+        parts[0, n] = complex(warps[n, 2], warps[n, 5])
+        parts[1, n] = complex(x, y)
+        parts[2, n] = complex(stretch_x, stretch_y)
+
+
 @inline_kernel
 def warped(warp: Floats, u: float, v: float) -> tuple[float, float]:
-    """Where a point of the face lies in the scene."""
+    """Where a point of the reference lies in the scene."""
     u, v = u + warp[9] * u * u + warp[10] * v * v, v + warp[11] * u * u + warp[12] * v * v
     depth = max(warp[6] * u + warp[7] * v + warp[8], 1e-3)
     return (warp[0] * u + warp[1] * v + warp[2]) / depth, (warp[3] * u + warp[4] * v + warp[5]) / depth
@@ -61,78 +89,8 @@ def linear_part(warp: Floats) -> tuple[float, float, float, float]:
     return turn_x, turn_y, (rest_x * turn_x + rest_y * turn_y) / square, (rest_y * turn_x - rest_x * turn_y) / square
 
 
-def refit(
-    warps: Floats, pairs: Floats, starts: Ints, tolerances: Floats, bend_sigma: float, chosen: Ints
-) -> tuple[Floats, Floats]:
-    """Improve the `chosen` of N warps, in place, by one reweighted Gauss-Newton step on the pairs of each.
-
-    Those of warp n are rows `starts[n]` .. `starts[n + 1]`; one that misses by `tolerances[n]` counts a quarter.
-    Returns how far the step moved each warp's pairs, and how far they missed before it: weighted root mean squares
-    in face units, and 0 for the warps not chosen.
-    """
-    moved, misfits = np.zeros(len(warps)), np.zeros(len(warps))
-    _refit(warps, pairs, starts, tolerances, bend_sigma, chosen, moved, misfits)
-    return moved, misfits
-
-
-@kernel
-def _refit(
-    warps: Floats,
-    pairs: Floats,
-    starts: Ints,
-    tolerances: Floats,
-    bend_sigma: float,
-    chosen: Ints,
-    moved: Floats,
-    misfits: Floats,
-) -> None:
-    system = np.empty((FREEDOMS, FREEDOMS + 1))
-    along = np.zeros((2, FREEDOMS + 1))  # how each freedom moves a point along u and v; last, the miss
-    along[0, 0] = along[1, 1] = 1.0
-    for n in chosen:
-        warp, tolerance = warps[n], tolerances[n]
-        _start_from_prior(warp, bend_sigma, system)
-        squares, total = 0.0, 1e-12
-        for pair in range(starts[n], starts[n + 1]):
-            xx, xy, yy = pairs[pair, FIRM_XX], pairs[pair, FIRM_XY], pairs[pair, FIRM_YY]
-            if xx + yy <= 0:
-                continue
-            u, v = pairs[pair, FACE_X], pairs[pair, FACE_Y]
-            du, dv = miss(warp, u, v, pairs[pair, SCENE_X], pairs[pair, SCENE_Y])
-            square = xx * du * du + 2 * xy * du * dv + yy * dv * dv
-            weight = 1 / (1 + 2 * square / ((xx + yy) * tolerance * tolerance))
-            weight *= weight
-            squares, total = squares + weight * square, total + weight * (xx + yy) / 2
-            along[0, 2] = along[0, 4] = along[1, 3] = along[1, 5] = u
-            along[1, 2] = along[0, 5] = v
-            along[0, 3] = along[1, 4] = -v
-            along[0, 6], along[1, 7] = -u * u, -v * v
-            along[0, 7] = along[1, 6] = -u * v
-            along[0, 8] = along[1, 10] = u * u
-            along[0, 9] = along[1, 11] = v * v
-            along[0, FREEDOMS], along[1, FREEDOMS] = du, dv
-            for i in range(FREEDOMS):
-                a, b = weight * (xx * along[0, i] + xy * along[1, i]), weight * (xy * along[0, i] + yy * along[1, i])
-                for j in range(FREEDOMS + 1):
-                    system[i, j] += a * along[0, j] + b * along[1, j]
-        moved[n], misfits[n] = np.sqrt(_solve(system) / total), np.sqrt(squares / total)
-        _step(warp, system[:, FREEDOMS])
-
-
 @inline_kernel
-def miss(warp: Floats, u: float, v: float, x: float, y: float) -> tuple[float, float]:
-    """How far the scene point (x, y) lies from where the warp puts (u, v), in face units."""
-    a, b, c = warp[0] - x * warp[6], warp[1] - x * warp[7], x * warp[8] - warp[2]
-    d, e, f = warp[3] - y * warp[6], warp[4] - y * warp[7], y * warp[8] - warp[5]
-    inverse = 1 / (a * e - b * d)
-    return (
-        (c * e - b * f) * inverse - (u + warp[9] * u * u + warp[10] * v * v),
-        (a * f - c * d) * inverse - (v + warp[11] * u * u + warp[12] * v * v),
-    )
-
-
-@inline_kernel
-def _start_from_prior(warp: Floats, bend_sigma: float, system: Floats) -> None:
+def start_from_prior(warp: Floats, bend_sigma: float, system: Floats) -> None:
     _, _, stretch_x, stretch_y = linear_part(warp)
     now = (0.0, 0.0, 0.0, 0.0, stretch_x, stretch_y, warp[6], warp[7], warp[9], warp[10], warp[11], warp[12])
     for i in range(FREEDOMS):
@@ -145,24 +103,29 @@ def _start_from_prior(warp: Floats, bend_sigma: float, system: Floats) -> None:
 
 
 @inline_kernel
-def _solve(system: Floats) -> float:
-    """Solve the normal equations by elimination, into their last column. Returns by how much the squares fall."""
+def solve(system: Floats, freedoms: int) -> float:
+    """Solve the normal equations for the first `freedoms`, into their last column; the others stay.
+
+    Returns by how much the squares fall.
+    """
     gain = 0.0
-    for i in range(FREEDOMS):
-        gain += system[i, FREEDOMS] * system[i, FREEDOMS] / system[i, i]
-        for row in range(i + 1, FREEDOMS):
-            factor = system[i, row] / system[i, i]
-            for j in range(row, FREEDOMS + 1):
+    for i in range(freedoms):
+        inverse = 1 / system[i, i]
+        gain += system[i, FREEDOMS] * system[i, FREEDOMS] * inverse
+        for row in range(i + 1, freedoms):
+            factor = system[i, row] * inverse
+            system[row, FREEDOMS] -= factor * system[i, FREEDOMS]
+            for j in range(row, freedoms):
                 system[row, j] -= factor * system[i, j]
     for i in range(FREEDOMS - 1, -1, -1):
-        for j in range(i + 1, FREEDOMS):
+        for j in range(i + 1, freedoms):
             system[i, FREEDOMS] -= system[i, j] * system[j, FREEDOMS]
-        system[i, FREEDOMS] /= system[i, i]
+        system[i, FREEDOMS] = system[i, FREEDOMS] / system[i, i] if i < freedoms else 0.0
     return gain
 
 
 @inline_kernel
-def _step(warp: Floats, step: Floats) -> None:
+def step_warp(warp: Floats, step: Floats) -> None:
     """Compose a warp with a small step in its freedoms."""
     depth = warp[6] * step[0] + warp[7] * step[1] + warp[8]
     for row in range(0, 9, 3):
@@ -172,28 +135,3 @@ def _step(warp: Floats, step: Floats) -> None:
         warp[row + 2] = a * step[0] + b * step[1] + c
     for i in range(4):
         warp[BENDS + i] += step[8 + i]
-
-
-@kernel
-def allowed(warps: Floats, faces: Ints, size_limits: Floats, contours: Floats, window: Floats, verdict: Floats) -> None:
-    """Set `verdict` to each warp's size in pixels per face unit, or to 0 if the search rules the warp out.
-
-    So it does with one that no camera gives: stretched beyond a slant of 65 degrees, or running to the horizon.
-    """
-    for n in range(len(warps)):
-        warp, face = warps[n], faces[n]
-        turn_x, turn_y, stretch_x, stretch_y = linear_part(warp)
-        size = np.sqrt(turn_x * turn_x + turn_y * turn_y)
-        good = size_limits[face, 0] <= size <= size_limits[face, 1]
-        good &= stretch_x * stretch_x + stretch_y * stretch_y < MAX_STRETCH**2
-        good &= within(window, turn_x / size, turn_y / size, ANGLE_SLACK)
-        for point in range(contours.shape[1]):
-            good &= abs(warp[6] * contours[face, point, 0] + warp[7] * contours[face, point, 1]) < MAX_PERSPECTIVE
-        verdict[n] = size if good else 0.0
-
-
-@inline_kernel
-def within(window: Floats, cos: float, sin: float, slack: float) -> bool:
-    """Whether a direction lies in the window of angles (middle, reach), widened by `slack` radians."""
-    reach = window[1] + slack
-    return reach >= np.pi or cos * np.cos(window[0]) + sin * np.sin(window[0]) >= np.cos(reach)

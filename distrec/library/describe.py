@@ -1,101 +1,117 @@
-"""Choose each model's cues, and find what a user should be told about the library."""
+"""Turn models into references, and find what a user should be told about the library."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from distrec.core.arrays import Floats
 from distrec.core.errors import DistrecError
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue, CatalogueEntry
 from distrec.core.models import Model, View
-from distrec.core.settings import SMALLEST_OBJECT_PX, Search
-from distrec.library.twins import Twin, colour_gap, find_twins, rim_colour
-from distrec.matching.contour.symmetry import rotation_order
-from distrec.matching.texture.templates import MIN_PRINT, print_worth
+from distrec.core.settings import Search
+from distrec.library.cells import MIN_TEXTURE, texture_of
+from distrec.library.likeness import Look, look_of, looks_alike, symmetry_of
+from distrec.library.references import MASK, Picture, Reference, picture_of
+from distrec.library.twins import Twins, find_twins, signature_of
 
-RICH_PRINT = 40.0  # cells' worth of print that finds an object as well without its outline
-SAME_COLOUR = 0.15  # of `colour_gap`
+SMALLEST_SOUGHT_PX = 12.0  # across; anything smaller is mostly missed
+SAME_COLOUR = 0.15  # of `_colour_gap`
+NEARLY = 2.0  # times the tolerance of equal contours, within which two are easily confused
+CONFUSABLE_LIKENESS = 0.95  # twins that are less alike are not examined for a warning
+MIRROR_TURNS = np.exp(2j * np.pi * np.arange(720) / 720)
 MAX_WARNINGS = 20  # the rest are counted
-COMPARED_TWINS = 50  # of one outline
 
 
 class Description(NamedTuple):
     """What is understood of a library."""
 
     catalogue: Catalogue  # an entry for each view of each model, in order
+    references: tuple[Reference, ...]  # one for each entry, followed by its mirror image if that is sought
+    twins: Twins
     warnings: list[str]
-    twins: dict[int, Twin]  # for the entries that have the outline cue
 
 
 def describe(models: Sequence[Model], search: Search) -> Description:
     """Study the models. Raises if the cue asked for can find none of them."""
-    views = [(model, view) for model in models for view in model.views]
-    catalogue = tuple(_entry(model, number, search) for model in models for number in range(len(model.views)))
-    if not any(entry.cues for entry in catalogue):
+    catalogue: list[CatalogueEntry] = []
+    references, signatures, warnings, sources = [], [], [], []
+    for model in models:
+        own = model.narrowed(search)
+        for number, view in enumerate(model.views):
+            picture = picture_of(view, shape_only=own.cues == "outline")
+            look = look_of(view, picture)
+            symmetry = symmetry_of(look) if model.symmetry is None else model.symmetry
+            symmetries = symmetry, (symmetry if look.marks is None else symmetry_of(look._replace(marks=None)))
+            entry = CatalogueEntry(model.name, number, view.shape, symmetry, _cues(view, picture, look, own), model.min_score)
+            flips = own.mirror and not (own.angle is None and _has_mirror_axis(view, picture, look))
+            for mirrored in (False, True)[: (1 + flips) * bool(entry.cues)]:
+                references.append(Reference.of(len(catalogue), view, picture, mirrored, symmetries, own))
+                signatures.append(signature_of(picture.mirrored() if mirrored else picture))
+                sources.append(view)
+            catalogue.append(entry)
+            warnings += _weakness(view, entry, own)
+    if not references:
         raise DistrecError("no model has print or texture for the appearance cue; leave --cues out")
-    twins = find_twins({k: entry.shape for k, entry in enumerate(catalogue) if entry.cues & OUTLINE_CUE}, search)
-    warnings = [
-        warning
-        for (model, view), entry in zip(views, catalogue, strict=True)
-        if (warning := _weakness(model, view, entry, search))
-    ]
-    warnings = list(dict.fromkeys(warnings + _confusions(views, catalogue, twins, search)))
+    names = [catalogue[reference.entry].model for reference in references]
+    twins = find_twins(signatures, np.unique(names, return_inverse=True)[1])
+    warnings = list(dict.fromkeys(warnings + _confusions(references, sources, names, twins)))
     if len(warnings) > MAX_WARNINGS:
-        warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS} more warnings of these kinds."]
-    return Description(catalogue, warnings, twins)
+        warnings[MAX_WARNINGS:] = ["There are more warnings of these kinds."]
+    return Description(tuple(catalogue), tuple(references), twins, warnings)
 
 
-def _entry(model: Model, number: int, search: Search) -> CatalogueEntry:
-    view = model.views[number]
-    worth = 0.0 if search.cues == "outline" or _is_flat(view) else print_worth(view)
-    printed = worth >= MIN_PRINT
-    # A frame is no outline, and that of a solid object changes between its views.
-    print_suffices = printed and (view.full_frame or len(model.views) > 1 or worth >= RICH_PRINT)
-    outlined = search.cues != "appearance" and not print_suffices
-    symmetry = 1 if printed else rotation_order(view.shape)
-    cues = OUTLINE_CUE * outlined | APPEARANCE_CUE * printed
-    return CatalogueEntry(model.name, number, view.shape, symmetry, cues, model.min_score)
+def _cues(view: View, picture: Picture, look: Look, search: Search) -> int:
+    """The indexes that can serve a view. The sweep serves every view that has a cue."""
+    is_textured = look.marks is not None and texture_of(picture) >= MIN_TEXTURE
+    has_outline = search.cues != "appearance" and not (view.full_frame and is_textured)
+    return OUTLINE_CUE * has_outline | APPEARANCE_CUE * is_textured
 
 
-def _is_flat(view: View) -> bool:
-    """A quick test for silhouettes, which large libraries consist of. Their rim may blend with the ground."""
-    core = cv2.erode(view.mask[::2, ::2].astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    inside = view.pixels[::2, ::2][core]
-    return not len(inside) or float(np.mean(inside == inside[len(inside) // 2])) > 0.98
+def _has_mirror_axis(view: View, picture: Picture, look: Look) -> bool:
+    """If so, its mirror image is only a turn of it."""
+    flipped = look_of(view, picture, mirrored=True)
+    return any(looks_alike(flipped, look, rotor[None]) for rotor in MIRROR_TURNS)
 
 
-def _weakness(model: Model, view: View, entry: CatalogueEntry, search: Search) -> str | None:
-    scale = model.scale or search.scale
+def _weakness(view: View, entry: CatalogueEntry, search: Search) -> list[str]:
     if not entry.cues:
-        return f"{model.name} has too little print for the appearance cue, and is not sought."
-    if scale and scale[1] * view.shape.diameter < SMALLEST_OBJECT_PX:
-        return f"{model.name} is under {SMALLEST_OBJECT_PX:g} px across at this scale, and may be missed."
-    if view.full_frame and not entry.cues & APPEARANCE_CUE:
-        return f"{model.name} fills its picture and is sought as a plain rectangle."
-    return None
+        return [f"{entry.model} has too little print for the appearance cue, and is not sought."]
+    if search.scale and search.scale[1] * view.shape.diameter < SMALLEST_SOUGHT_PX:
+        return [f"{entry.model} is under {SMALLEST_SOUGHT_PX:g} px across at this scale, and may be missed."]
+    if view.full_frame and search.cues == "outline":
+        return [f"{entry.model} fills its picture and is sought as a plain rectangle."]
+    return []
 
 
-def _confusions(
-    views: list[tuple[Model, View]], catalogue: Catalogue, twins: dict[int, Twin], search: Search
-) -> list[str]:
-    """Name the pairs with about one outline that neither print, colour nor their ranges of size tell apart."""
-    families = defaultdict(list)
-    for entry, twin in twins.items():
-        if not catalogue[entry].cues & APPEARANCE_CUE:
-            families[twin.resembles].append(views[entry])
-    warnings = []
-    for family in (family[:COMPARED_TWINS] for family in families.values() if len(family) > 1):
-        traits = [(model, rim_colour(view), view.shape.diameter) for model, view in family]
-        for (one, colour, size), (other, other_colour, other_size) in combinations(traits, 2):
-            (low, high), (other_low, other_high) = (m.scale or search.scale or (0, np.inf) for m in (one, other))
-            apart = high * size < other_low * other_size or other_high * other_size < low * size
-            if one is other or apart or colour_gap(colour, other_colour) > SAME_COLOUR:
+def _confusions(references: list[Reference], views: list[View], names: list[str], twins: Twins) -> list[str]:
+    """Name the pairs that neither marks, colour nor their ranges of size tell apart. Each reference has one at most."""
+    warnings: list[str] = []
+    for one, reference in enumerate(references):
+        for row in range(*twins.of(one).indices(len(twins.reference))):
+            other = int(twins.reference[row])
+            twin = references[other]
+            apart = reference.sizes[1] < twin.sizes[0] or twin.sizes[1] < reference.sizes[0]
+            if other > one or apart or twins.likeness[row] < CONFUSABLE_LIKENESS or len(warnings) > MAX_WARNINGS:
                 continue
-            if np.isclose(size, other_size, rtol=0.03):
-                warnings.append(f"{one.name} and {other.name} look the same, and cannot be told apart reliably.")
-            else:
-                warnings.append(f"{one.name} and {other.name} differ only in size: a narrow --scale tells them apart.")
+            pictures = [picture_of(views[k], references[k].shape_only) for k in (other, one)]
+            looks = [look_of(views[k], picture, references[k].mirrored) for k, picture in zip((other, one), pictures, strict=True)]
+            if _colour_gap(*map(_mean_colour, pictures)) < SAME_COLOUR and looks_alike(looks[0], looks[1], twins.rotor[row : row + 1], NEARLY):
+                pair = f"{names[other]} and {names[one]}"
+                if np.isclose(reference.unit, twin.unit, rtol=0.03):
+                    warnings.append(f"{pair} look the same, and cannot be told apart reliably.")
+                else:
+                    warnings.append(f"{pair} differ only in size: a narrow --scale tells them apart.")
+            break
     return warnings
+
+
+def _mean_colour(picture: Picture) -> Floats:
+    return np.array(cv2.mean(picture.planes[..., :MASK].copy(), np.uint8(picture.planes[..., MASK] > 127))[:3])
+
+
+def _colour_gap(one: Floats, other: Floats) -> float:
+    """How unlike two RGB colours are. Brightness counts less than hue, as light changes it more."""
+    ratio = np.log((one + 16) / (other + 16))
+    return float(np.hypot(3 * ratio.std(), 0.5 * ratio.mean()))

@@ -1,85 +1,61 @@
-"""Models that have the same outline. One of them is sought; size, colour or print then says which it is."""
+"""References whose edges nearly coincide. Where one is found the others are tried, as no index can tell them apart."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from distrec.core.arrays import Floats
-from distrec.core.models import View
-from distrec.core.poses import angle_scale_mirrored
-from distrec.core.settings import Search
-from distrec.core.shapes import Shape
-from distrec.matching.contour.symmetry import TRACE_PX, overlay_pose
-from distrec.matching.contour.tracing import trace
+from distrec.core.arrays import Array, Floats, Ints, offsets_of
+from distrec.features.gradient import squared_gradient
+from distrec.library.references import MASK, Picture
 
-RADIUS_QUANTILES = np.linspace(0, 1, 9)
-HARMONICS, HARMONIC_WEIGHT = np.arange(1, 7)[:, None], 3.0  # they are means, and so vary less than a quantile
-NEAR_SKETCH = 0.025  # in diameters: outlines whose sketches differ by more are not compared
-COMPARED = 8  # nearest outlines that each is compared with, which keeps the work linear
-NEARLY = 3.0  # times the tolerance of equal outlines
-UPRIGHT_DEG = 2.0  # under a limited angle, outlines that need more of a turn than this are sought apart
-RIM_SHARE = 0.04  # of the diameter: the band inside an outline that gives its colour
+SIZE_PX = 28.0  # per unit, at which edges are compared
+RADII, ANGLES = 24, 96  # of the polar grid
+REACH = 1.15  # units from the centroid that it covers
+HARMONICS = 8  # of each radius, whose magnitudes no turn changes and which therefore pick the pairs to compare
+MAX_TWINS = 64  # of one reference
+MIN_LIKENESS = 0.86  # correlation of two references' edge strength
+BLOCK = 256  # references whose neighbours are sought at once, which bounds memory
 
 
-class Twin(NamedTuple):
-    """How an entry relates to the one that is sought in its place, which may be itself."""
+class Twins(NamedTuple):
+    """For each of R references its twins, most alike first."""
 
-    leader: int
-    to_leader: Floats  # (3, 3) its picture to the leader's
-    resembles: int  # the first entry with nearly the same outline: they are sought apart, but easily confused
+    offsets: Ints  # (R + 1,) int64
+    reference: Ints  # (T,) int64
+    rotor: Array  # (T,) complex128: the turn that takes the twin's frame to the reference's
+    likeness: Floats  # (T,) float64
 
-
-def find_twins(shapes: Mapping[int, Shape], search: Search) -> dict[int, Twin]:
-    """Give each entry the first entry with the same outline as its leader."""
-    from scipy.spatial import KDTree  # a slow import, which a run with a stored index does without
-
-    entries = list(shapes)
-    if not entries:
-        return {}
-    sketches = np.array([_sketch(shape) for shape in shapes.values()])
-    near = KDTree(sketches).query(sketches, COMPARED + 1, p=np.inf, distance_upper_bound=NEAR_SKETCH * TRACE_PX)[1]
-    twins: dict[int, Twin] = {}
-    for rank, entry in enumerate(entries):
-        twin = Twin(entry, np.eye(3), entry)
-        for leader in sorted({twins[entries[other]].leader for other in near[rank] if other < rank}):
-            if _pose_onto(shapes[entry], shapes[leader], search, NEARLY) is not None:
-                twin = twin._replace(resembles=min(twin.resembles, twins[leader].resembles))
-                if (pose := _pose_onto(shapes[entry], shapes[leader], search, 1.0)) is not None:
-                    twin = twin._replace(leader=leader, to_leader=pose)
-                    break
-        twins[entry] = twin
-    return twins
+    def of(self, reference: int) -> slice:
+        return slice(*self.offsets[reference : reference + 2].tolist())
 
 
-def _sketch(shape: Shape) -> Floats:
-    """A few lengths that no turn or flip changes: quantiles of the radius, and its harmonics around the centroid."""
-    points = trace(shape, TRACE_PX).points
-    harmonics = abs((abs(points) * np.exp(1j * HARMONICS * np.angle(points))).mean(axis=1))
-    return np.append(np.quantile(abs(points), RADIUS_QUANTILES), HARMONIC_WEIGHT * harmonics)
+def signature_of(picture: Picture) -> Array:
+    """(RADII, ANGLES / 2 + 1) complex64 spectrum of the edge strength along circles, of unit length."""
+    small = picture.resized(SIZE_PX)
+    edges = [np.sqrt(squared_gradient(small.planes[..., planes])[:, 2]) for planes in (np.s_[:MASK], np.s_[MASK : MASK + 1])]
+    near = cv2.dilate(small.planes[..., MASK].copy(), np.ones((3, 3))) > 0
+    strength = np.maximum(*(one / (one.max() + 1) for one in (edges[0] * near, edges[1])))
+    centre = (small.origin - 0.5).tolist()
+    polar = cv2.warpPolar(np.sqrt(strength), (RADII, ANGLES), centre, REACH * SIZE_PX, cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS).T
+    polar = (polar - polar.mean()) * np.sqrt(np.arange(RADII) + 0.5)[:, None]
+    return np.fft.rfft(polar / (np.linalg.norm(polar) + 1e-9)).astype(np.complex64)
 
 
-def _pose_onto(shape: Shape, other: Shape, search: Search, slack: float) -> Floats | None:
-    pose = overlay_pose(shape, other, slack=slack)
-    if pose is None and search.mirror:
-        pose = overlay_pose(shape, other, mirrored=True, slack=slack)
-    return pose if pose is not None and (search.angle is None or _is_upright(pose)) else None
-
-
-def rim_colour(view: View) -> Floats:
-    """(3,) mean RGB just inside the outline, where a scene shows that the object is not hidden."""
-    depth = cv2.distanceTransform(np.pad(view.mask, 1).astype(np.uint8), cv2.DIST_L1, 3)[1:-1, 1:-1]
-    rim = (depth >= min(2, depth.max())) & (depth <= max(RIM_SHARE * view.shape.diameter * view.zoom, 3))
-    return np.broadcast_to(view.pixels[rim].mean(axis=0), 3)
-
-
-def colour_gap(one: Floats, other: Floats) -> Floats:
-    """How unlike (..., 3) RGB colours are. Brightness counts less than hue, as light changes it more."""
-    ratio = np.log((one + 16) / (other + 16))
-    return np.hypot(3 * ratio.std(axis=-1), 0.5 * ratio.mean(axis=-1))
-
-
-def _is_upright(pose: Floats) -> bool:
-    angle, _, mirrored = angle_scale_mirrored(pose, np.zeros(2))
-    return abs(angle) < UPRIGHT_DEG and not mirrored
+def find_twins(signatures: Sequence[Array], models: Ints) -> Twins:
+    """Pair up references of different `models`."""
+    spectra = np.array(signatures)
+    sketches = abs(spectra[..., :HARMONICS]).reshape(len(spectra), -1)
+    sketches /= np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-9
+    found = []
+    for first in range(0, len(spectra), BLOCK):
+        for one, nearness in enumerate(sketches[first : first + BLOCK] @ sketches.T, first):
+            near = np.flatnonzero((nearness > MIN_LIKENESS) & (models != models[one]))
+            near = near[np.argsort(-nearness[near], kind="stable")[:MAX_TWINS]]
+            by_turn = 2 * np.fft.irfft((spectra[near].conj() * spectra[one]).sum(axis=1), 2 * ANGLES)
+            likeness = by_turn.max(axis=1)
+            kept = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > MIN_LIKENESS)]
+            found.append((near[kept], np.exp(1j * np.pi * by_turn[kept].argmax(axis=1) / ANGLES), likeness[kept]))
+    reference, rotor, likeness = map(np.concatenate, zip(*found, strict=True))
+    return Twins(offsets_of([len(some[0]) for some in found]), reference, rotor, likeness.astype(np.float64))

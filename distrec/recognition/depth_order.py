@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints, offsets_of
-from distrec.core.kernels import bare_kernel, inline_kernel, kernel
+from distrec.core.kernels import inline_kernel, kernel
 from distrec.recognition.depth_colours import PLAIN_LEVELS, PLAIN_SHARE, Colours
 from distrec.recognition.depth_edges import Edges, colour_distance
 from distrec.recognition.depth_outlines import Outlines, contains
@@ -97,7 +97,7 @@ def _judge_pairs(
     return count
 
 
-@bare_kernel
+@inline_kernel
 def _read_overlap(
     outlines: Outlines, edges: Edges, colours: Colours, patches: _Patches, shape: int, other: int, pair: _Pair
 ) -> tuple[float, float, float]:

@@ -1,40 +1,75 @@
-"""An outline instance's log odds of being real, from its measures.
+"""Log odds from measures, in two stages: of a candidate taken alone, and of an instance in its scene's solution.
 
-It is a network with one small hidden layer. Its weights keep the signs in `MEASURES`, so that more evidence never
-lowers a score, whatever kind of scene it was fitted on.
+Each stage is the mean of a few perceptrons with two hidden layers. ``scripts/train.py`` fits them.
 """
 
-from functools import lru_cache
+from functools import cache
+from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Floats
-from distrec.recognition.evidence import MEASURES
+from distrec.core.arrays import Array, Floats
+from distrec.core.params import Params
+from distrec.likelihood.candidates import MEASURES
+
+WEIGHTS_FILE = "score.npz"
+
+# What the solution adds to the measures of one of its instances.
+PEER_MEASURES = ("odds", "loose_response_shown", "gradient_cosine_shown", "hue_gap_shown", "difference")
+CONTEXT = (
+    "alone",  # its log odds taken alone
+    "margin",  # what it saves beside the other instances, less that
+    "under_instances",  # fraction of its area that seems hidden where another instance shows
+    "conflict",  # the greatest of `energy.conflicts_of` with another instance
+    *(
+        f"{peers}_{name}"
+        for peers in ("same_model", "any_model")  # the other instances that are likely
+        for name in ("count", "scale_gap", *PEER_MEASURES)  # log of their number; by how much it exceeds their mean
+    ),
+)
 
 
-class ScoreNetwork(NamedTuple):
-    """M measures in, H hidden units, one number out."""
+class Perceptrons(NamedTuple):
+    """K perceptrons of M inputs and H hidden units a layer. The last row of each matrix is its bias."""
 
-    inner: Floats  # (M + 1, H); the last row is the bias
-    outer: Floats  # (H + 1,) likewise; never negative but for that
+    first: Floats  # (K, M + 1, H)
+    second: Floats  # (K, H + 1, H)
+    third: Floats  # (K, H + 1, 1)
 
-    @classmethod
-    def from_weights(cls, weights: Floats) -> "ScoreNetwork":
-        """Split a flat vector."""
-        units = len(weights) // (len(MEASURES) + 2)
-        return cls(weights[: -units - 1].reshape(len(MEASURES) + 1, units), weights[-units - 1 :])
+    def hidden(self, inputs: Floats) -> Floats:
+        """From (N, M) to the (K, N, H) activations of the last hidden layer."""
+        for weights in (self.first, self.second):
+            inputs = np.tanh(inputs @ weights[:, :-1] + weights[:, -1:])
+        return inputs
 
-    def hidden(self, measures: Floats) -> Floats:
-        """(N, M) measures to (N, H) activations."""
-        return np.tanh(measures @ self.inner[:-1] + self.inner[-1])
-
-    def log_odds(self, measures: Floats) -> Floats:
-        """(N, M) measures to (N,) log odds."""
-        return self.hidden(measures) @ self.outer[:-1] + self.outer[-1]
+    def log_odds(self, inputs: Floats) -> Floats:
+        """From (N, M) to (N,)."""
+        return (self.hidden(inputs) @ self.third[:, :-1] + self.third[:, -1:]).mean(axis=0)[:, 0]
 
 
-@lru_cache(maxsize=4)
-def score_network(weights: tuple[float, ...]) -> ScoreNetwork:
-    """The network of `Params.outline_score`."""
-    return ScoreNetwork.from_weights(np.array(weights))
+def as_table(measures: Array) -> Floats:
+    """(N,) named measures as (N, M) float64."""
+    return measures.view(np.float32).reshape(len(measures), len(MEASURES)).astype(float)
+
+
+def odds_alone(measures: Array) -> Floats:
+    """The log odds that each candidate is real, if no other instance is known."""
+    return shipped("alone").log_odds(as_table(measures))
+
+
+def odds_in_scene(inputs: Floats, params: Params) -> Floats:
+    """The log odds that each instance is real, from its (N, M) measures followed by its CONTEXT."""
+    stage = shipped("in_scene")
+    if params.score_weights:
+        stage = stage._replace(third=np.reshape(params.score_weights, stage.third.shape))
+    slope, offset = params.calibration
+    return slope * stage.log_odds(inputs) + offset
+
+
+@cache
+def shipped(stage: str) -> Perceptrons:
+    """The stage "alone" or "in_scene"."""
+    with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as stream, np.load(stream) as stored:
+        assert tuple(stored["inputs"]) == MEASURES + CONTEXT, "the measures have changed since the score was trained"
+        return Perceptrons(*(stored[f"{stage}.{layer}"].astype(float) for layer in Perceptrons._fields))

@@ -15,9 +15,9 @@ from PIL import Image
 from distrec.core.arrays import Bools, Floats, Ints, Pixels
 from distrec.core.models import Model
 from distrec.core.poses import similarity
+from distrec.geometry.raster import coverage
 from distrec.synth.layout import Placement, lay_out
 from distrec.synth.prints import smooth_field
-from distrec.synth.raster import coverage
 from distrec.synth.styles import Style, named_style
 from distrec.synth.surfaces import paint_face, paint_ground
 from distrec.synth.truth import LEAST_OVERLAP, TrueInstance, Truth, is_symmetric

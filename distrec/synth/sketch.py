@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from distrec.core.arrays import Floats
 from distrec.core.shapes import signed_area
-from distrec.synth.raster import coverage
+from distrec.geometry.raster import coverage
 
 Picture = NDArray[np.uint8]
 """A cut-out: (H, W, 4) RGBA."""

@@ -5,9 +5,9 @@ import numpy as np
 
 from distrec.core.findings import OUTLINE_CUE, CatalogueEntry, Findings
 from distrec.core.shapes import Shape
+from distrec.geometry.raster import coverage
 from distrec.recognition.depth import layer
 from distrec.results.detections import Detections
-from distrec.synth.raster import coverage
 
 WIDTH, HEIGHT = 320, 240
 GROUND, RED, GREEN, BLUE, BLACK = (215, 210, 200), (190, 60, 50), (60, 160, 80), (50, 80, 180), (20, 20, 20)

@@ -7,11 +7,11 @@ import numpy as np
 
 from distrec.core.poses import similarity
 from distrec.core.settings import Search
+from distrec.geometry.raster import coverage
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.recognition.matcher import Matcher
 from distrec.results.detections import Detections
 from distrec.synth import shapes
-from distrec.synth.raster import coverage
 
 GROUND = 225
 GREYS = (40, 130, 85, 170)

@@ -3,7 +3,7 @@ import pytest
 from skimage.measure import points_in_poly
 
 from distrec.core.shapes import Shape
-from distrec.synth.raster import coverage
+from distrec.geometry.raster import coverage
 from distrec.synth.sketch import box, polar, regular
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from distrec.core.poses import angle_scale_mirrored, apply
+from distrec.geometry.raster import coverage
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.synth import shapes
-from distrec.synth.raster import coverage
 from distrec.synth.scenes import render
 from distrec.synth.styles import STYLES
 from distrec.synth.truth import is_symmetric

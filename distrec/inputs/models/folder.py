@@ -5,6 +5,7 @@ import hashlib
 import os
 import unicodedata
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from distrec.core.errors import DistrecError
@@ -146,4 +147,5 @@ def _drawn_view(url: str, settings: ModelSettings) -> View:
         raise ValueError("layers can be chosen in a DXF drawing only")
     else:
         size, patch, cover, colours = render_svg(files.read_bytes(url), settings.pixels_per_unit)
-    return make_view(size, colours, patch, cover if settings.holes else without_holes(cover), patch)
+    view = make_view(size, colours, patch, cover if settings.holes else without_holes(cover), patch)
+    return replace(view, cut_out=True)

@@ -74,13 +74,13 @@ def evidence_of(image: Floats, background: PlainBackground) -> Evidence:
         shadow = cast_shadow(body, darkness, grown(plain, -2))
         sure &= body | ~grown(shadow)
         plain |= shadow
-    slope = _slope(smooth)
-    slope -= SOFT_DISCOUNT * np.minimum(slope, _slope(_blur(smooth, SOFT_SIGMA_PX)))
+    slope = slope_of(smooth)
+    slope -= SOFT_DISCOUNT * np.minimum(slope, slope_of(_blur(smooth, SOFT_SIGMA_PX)))
     shaded = (unshaded <= background.tolerance) & ~sure
     return Evidence(contrast < level / 2, plain, shaded, light, slope / (level + 1), sharp, sure)
 
 
-def _slope(image: Floats) -> Floats:
+def slope_of(image: Floats) -> Floats:
     return np.hypot(*(distance(np.atleast_3d(cv2.Scharr(image, -1, *axis))) for axis in ((1, 0), (0, 1)))) / SCHARR_GAIN
 
 
@@ -114,7 +114,7 @@ def cut_out(image: Floats, evidence: Evidence, things: Pieces) -> Floats:
     seen_through = _seen_through(evidence, solid)
     if seen_through.any():
         solid = _bounded(evidence, solid & (evidence.sure | grown(~solid)), seen_through | ~solid)
-    return _coverage(image, solid)
+    return sharpened(image, solid)
 
 
 def _bounded(evidence: Evidence, inside: Bools, outside: Bools) -> Bools:
@@ -150,7 +150,7 @@ def _seen_through(evidence: Evidence, solid: Bools) -> Bools:
     return every if marks < PRINT_MARKS else beyond_doubt
 
 
-def _coverage(image: Floats, solid: Bools) -> Floats:
+def sharpened(image: Floats, solid: Bools) -> Floats:
     """Within two pixels of the mask's edge, the share of the way from the colour outside to the colour inside."""
     inner, outer = _side_colour(image, solid), _side_colour(image, ~solid)
     gap = inner - outer

@@ -1,6 +1,7 @@
 """From a picture to a view of the object in it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -11,7 +12,7 @@ from distrec.core.errors import DistrecError
 from distrec.core.models import Model, View
 from distrec.inputs import samples
 from distrec.inputs.images import Picture, as_channels
-from distrec.inputs.models import silhouettes
+from distrec.inputs.models import extents, silhouettes
 from distrec.inputs.models.background import Tone
 from distrec.inputs.models.patches import Patch, frame_view, make_view, resized
 from distrec.inputs.models.pieces import border_of, is_one_blob, without_holes
@@ -21,6 +22,7 @@ Background = Literal["auto", Tone, "none"]
 
 SURVEY_SIDE_PX = 800  # a larger picture is first looked at reduced to this, to find the object
 DETAIL_SIDE_PX = 1400  # then the object's surroundings are cut out at up to this size
+PHOTOGRAPH_SIDE_PX = 640  # a photograph's edges are soft, so it gains nothing from more than this
 DETAIL_MARGIN = 0.15  # share of the object's size, on each side: enough background to fit the light to
 SMALLEST_SIDE_PX = 8  # anything smaller is a speck
 MIN_OVERLAP = 0.8  # the two looks must agree on this share of the object's area, or the first stands
@@ -45,7 +47,7 @@ def view_from_channels(label: str, channels: Pixels, background: Background = "a
 def _view(channels: Pixels, background: Background, holes: bool) -> View:
     colours, alpha = samples.split_alpha(channels)
     if alpha is not None and alpha.min() <= alpha.max() // 2:
-        return _cut_out_view(colours, np.ascontiguousarray(alpha), background, holes)
+        return replace(_cut_out_view(colours, np.ascontiguousarray(alpha), background, holes), cut_out=True)
     colours = samples.compact(colours)
     if min(colours.shape[:2]) < 3:
         raise Blank("it is under 3 pixels wide")
@@ -53,11 +55,22 @@ def _view(channels: Pixels, background: Background, holes: bool) -> View:
         if (colours == colours[0, 0]).all():
             raise Blank("it is one colour all over")
         return frame_view(colours)
-    if background == "auto" and silhouettes.is_cover_at_a_glance(colours):
-        return frame_view(colours)
-    tone = None if background == "auto" else background
-    cover, patch = _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, tone))
+    if background == "auto":
+        cover, patch = _located(colours)
+    else:
+        cover, patch = _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, background))
     return frame_view(colours) if cover is None else _traced(colours, cover, patch, holes)
+
+
+def _located(colours: Pixels) -> tuple[Floats | None, Patch]:
+    """The object's coverage where nothing is said of the background; None if the picture is the object as a whole."""
+    small = resized(colours, min(1.0, SURVEY_SIDE_PX / max(colours.shape)))
+    if silhouettes.two_tone_coverage(small.astype(np.float32), None) is not None:
+        return _in_two_looks(colours, lambda part: silhouettes.opaque_coverage(part, None))
+    left, top, right, bottom = np.rint(np.array(extents.surroundings(small)) * len(colours) / len(small)).astype(int)
+    part = colours[top:bottom, left:right]
+    patch = Patch(min(1.0, PHOTOGRAPH_SIDE_PX / max(part.shape)), left, top)
+    return extents.coverage_of(resized(part, patch.density)), patch
 
 
 def _cut_out_view(colours: Pixels, alpha: Pixels, background: Background, holes: bool) -> View:

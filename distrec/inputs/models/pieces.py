@@ -77,12 +77,12 @@ def object_pieces(pieces: Pieces, least_share: float = SPECK_SHARE) -> Bools:
     return pieces.mask_of(shares >= np.where(pieces.on_frame, max(least_on_frame, least_share), least_share))
 
 
-def tidied(cover: Floats) -> Floats:
-    """A coverage map without specks, slivers and pinholes."""
+def tidied(cover: Floats, spared: Bools | None = None) -> Floats:
+    """A coverage map without specks, slivers and pinholes. What is `spared` is no sliver."""
     inside = cover > 0.5
     if is_one_blob(inside):
         return cover
-    kept = object_pieces(pieces_of(inside))
+    kept = object_pieces(pieces_of(inside)) | (False if spared is None else spared)
     gaps = pieces_of(~kept, connectivity=4)
     pinholes = ~gaps.on_frame & (gaps.areas <= max(PINHOLE_PX, PINHOLE_SHARE * np.count_nonzero(kept)))
     cover = np.where(inside & ~kept, 0, cover)

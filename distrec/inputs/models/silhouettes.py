@@ -6,6 +6,7 @@ import numpy as np
 from distrec.core.arrays import Bools, Floats, Pixels
 from distrec.inputs.models import photographs
 from distrec.inputs.models.background import Tone, distance, fit_background, stronger_part
+from distrec.inputs.models.locator import object_probability
 from distrec.inputs.models.patches import resized
 from distrec.inputs.models.pieces import Pieces, border_of, grown, is_cropped_to, is_one_blob, pieces_of, tidied
 
@@ -18,8 +19,6 @@ ROUGHEST_BACKGROUND = 45.0  # grey levels of tolerance; a border that varies mor
 MIN_PLAIN_BORDER = 0.2  # share of the border that shows background even when the crop is tight
 PRINT_STEP = 15  # grey levels between neighbours that mark print, and not noise or shading
 PRINT_SHARE = 0.03  # share of a surface that must have such steps
-GLANCE_SIDE_PX = 160
-GLANCE_PRINT_SHARE = 0.25  # at that size, the outline of a plain object makes steps on less of its picture
 LETTER_SIZE = 0.015  # share of the picture's side from which a mark is a letter, and not a speck
 LETTERS = 6  # so many marks are a line of text
 LETTER_SHARE = 0.25  # share of the main piece's area that marks must have to outweigh a plain object
@@ -27,6 +26,7 @@ CAPTION_SHARE = 0.003  # ...and to make a printed one the illustration on a cove
 RIM_SHARE = 0.1  # of the picture's shorter side: its rim
 RIM_MARKS = 40  # sharp marks in the rim of a cover; objects on a dusty background show under ten...
 BUSY_SHARE = 0.1  # ...and have sharp edges on less than this share of the picture
+OWN_INK = 0.3  # the locator's mean probability over such a piece
 SPECK_PX = 8  # area of a mark that is not counted
 FRAME_CONTACT = 0.12  # a printed object that holds this share of the border runs off the picture: it is a cover
 PANEL_FILL = 0.985  # share of its upright bounding box that a rectangle fills
@@ -46,14 +46,6 @@ def alpha_coverage(alpha: Pixels) -> Floats:
     return tidied(np.minimum(alpha / np.float32(np.percentile(solid, 90)), 1))
 
 
-def is_cover_at_a_glance(pixels: Pixels) -> bool:
-    """Whether a small copy shows that a picture is print from edge to edge, which spares it the cost of cutting out."""
-    if max(pixels.shape) <= GLANCE_SIDE_PX:
-        return False
-    small = resized(pixels, GLANCE_SIDE_PX / max(pixels.shape))
-    return _print_steps(small).mean() > GLANCE_PRINT_SHARE and opaque_coverage(small, None) is None
-
-
 def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     """The coverage map of the object on a plain background; None if the picture is the object as a whole.
 
@@ -64,7 +56,7 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     if cover is not None:
         if is_one_blob(cover > 0.5):
             return cover
-        return None if tone is None and _is_lettered(pieces_of(cover > 0.5), LETTER_SHARE) else tidied(cover)
+        return None if tone is None and _is_lettered(pieces_of(cover > 0.5), LETTER_SHARE) else tidied(cover, _own_ink(pixels, cover))
     background = fit_background(image, tone)
     if np.abs(cv2.GaussianBlur(image - background.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
         raise Blank("nothing stands out from the background")
@@ -79,6 +71,15 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
         raise Blank("nothing stands out from the background")
     cover = tidied(photographs.cut_out(image, evidence, things))
     return None if tone is None and _is_cover(pixels, things, cover > 0.5) else cover
+
+
+def _own_ink(pixels: Pixels, cover: Floats) -> Bools | None:
+    """The pieces of a drawing that are the object's though they touch the frame, as the lines of a symbol do."""
+    pieces = pieces_of(cover > 0.5)
+    if not pieces.on_frame[pieces.areas > 0].any():
+        return None
+    mean = np.bincount(pieces.labels.ravel(), object_probability(pixels).ravel()) / np.maximum(pieces.areas, 1)
+    return pieces.mask_of(mean > OWN_INK)
 
 
 def is_printed(pixels: Pixels, mask: Bools | None = None) -> bool:

@@ -1,25 +1,26 @@
 """A quick test of a label's pose: grow a fit outwards from its site, and give up as soon as the edges disagree.
 
-It is the fit of `fit.py`, cut down to a similarity, a template's few samples and the line map, in loops that vectorise.
+It is point-to-line ICP for a similarity, on a template's few samples and the line map, in loops that vectorise.
 """
 
 import numpy as np
 from numpy import float32
 
 from distrec.core.arrays import Floats
-from distrec.core.kernels import bare_kernel, inline_kernel, int64
+from distrec.core.kernels import inline_kernel, int64
 from distrec.geometry.planar import dot, norm, unit
+from distrec.geometry.warps import SIMILARITY
 from distrec.matching.contour.edge_map import PARALLEL
-from distrec.matching.contour.fit import SIMILARITY, TIGHT_PX, solve
 from distrec.matching.contour.line_map import CELL_PX, MARGIN_CELLS, NORMAL_STEPS, OFFSET_STEPS, LineMap
 from distrec.matching.contour.templates import SAMPLES
 
+TIGHT_PX = 1.25  # a sample this far from its edge is no inlier
 MAX_REACH_PX = 5.0  # as far as the line map spreads
 TRUSTED = 0.4  # site lengths from the site's centroid within which a label's pose is as good as at the site
 SITE_WEIGHT, TURN_WEIGHT = 0.5, 0.01  # against one sample's: how firmly the site holds its place, and its turn and size
 
 # One row per step: the radius of the samples used, in site lengths; the reach in pixels, and its growth per pixel
-# beyond the trusted radius; and the least sum of the shares within reach and close, to go on.
+# beyond the trusted radius; and the least sum of the inlier ratios within reach and close, to go on.
 _SCHEDULE = np.array(
     [
         [1.1, 2.5, 0.10, 0.0],
@@ -35,35 +36,35 @@ def new_scratch() -> Floats:
     return np.empty((5 + SIMILARITY, SAMPLES), float32)
 
 
-@bare_kernel
-def probe(
-    lines: LineMap, samples: Floats, site: complex, length: float, centre: complex, turn: complex, scratch: Floats
+@inline_kernel
+def coarse_icp(
+    lines: LineMap, samples: Floats, site: complex, length: float, centre: complex, similarity: complex, scratch: Floats
 ) -> tuple[float, complex, complex]:
-    """Improve the pose z = centre + turn * p of a template's `samples`, from a site's centroid and length.
+    """Improve the pose z = centre + similarity * p of a template's `samples`, from a site's centroid and length.
 
-    All is in the pixels of the map's level. Returns the share of the outline found (0 if it fails), and the pose.
+    All is in the pixels of the map's level. Returns the inlier ratio of the outline found (0 if it fails), and the pose.
     """
-    pivot = (site - centre) * turn.conjugate() * (1 / dot(turn, turn))
-    length, close, system = length / norm(turn), 0.0, scratch[5:]
+    pivot = (site - centre) * similarity.conjugate() * (1 / dot(similarity, similarity))
+    length, close, system = length / norm(similarity), 0.0, scratch[5:]
     for step in range(len(_SCHEDULE)):
-        _read_lines(lines, samples, centre, turn, scratch)
-        reach = (_SCHEDULE[step, 1], _SCHEDULE[step, 2] * norm(turn), TRUSTED * length, _SCHEDULE[step, 0] * length)
+        _read_lines(lines, samples, centre, similarity, scratch)
+        reach = (_SCHEDULE[step, 1], _SCHEDULE[step, 2] * norm(similarity), TRUSTED * length, _SCHEDULE[step, 0] * length)
         found, close = _sum_equations(samples, pivot, reach, scratch)
         if found + close < _SCHEDULE[step, 3]:
-            return 0.0, centre, turn
+            return 0.0, centre, similarity
         for k in range(SIMILARITY):
             system[k, k] += SITE_WEIGHT if k < 2 else TURN_WEIGHT
-        solve(system, int64(SIMILARITY))
+        _solve(system, int64(SIMILARITY))
         twist = complex(system[2, SIMILARITY], system[3, SIMILARITY])
         centre += complex(system[0, SIMILARITY], system[1, SIMILARITY]) - twist * pivot
-        turn += twist
-    return close, centre, turn
+        similarity += twist
+    return close, centre, similarity
 
 
-@bare_kernel
-def _read_lines(lines: LineMap, samples: Floats, centre: complex, turn: complex, scratch: Floats) -> None:
+@inline_kernel
+def _read_lines(lines: LineMap, samples: Floats, centre: complex, similarity: complex, scratch: Floats) -> None:
     x0, y0 = float32(centre.real / CELL_PX + MARGIN_CELLS), float32(centre.imag / CELL_PX + MARGIN_CELLS)
-    a, b, rotor = float32(turn.real / CELL_PX), float32(turn.imag / CELL_PX), unit(turn)
+    a, b, rotor = float32(similarity.real / CELL_PX), float32(similarity.imag / CELL_PX), unit(similarity)
     cos, sin, zero, half = float32(rotor.real), float32(rotor.imag), float32(0), float32(0.5)
     last_column, last_row = float32(lines.columns - 1), float32(lines.rows - 1)
     columns, plane, cells = np.int32(lines.columns), np.int32(lines.rows * lines.columns), scratch[4].view(np.int32)
@@ -79,11 +80,11 @@ def _read_lines(lines: LineMap, samples: Floats, centre: complex, turn: complex,
         cells[k] = lines.cells[np.uint32(cells[k])]
 
 
-@bare_kernel
+@inline_kernel
 def _sum_equations(
     samples: Floats, pivot: complex, reach: tuple[float, float, float, float], scratch: Floats
 ) -> tuple[float, float]:
-    """Write the normal equations of a shift and a twist about the pivot; return the shares within reach and close."""
+    """Write the normal equations of a shift and a twist about the pivot; return the inlier ratios within reach and close."""
     base, slope, trusted, radius = float32(reach[0]), float32(reach[1]), float32(reach[2]), float32(reach[3])
     pivot_x, pivot_y, zero, one = float32(pivot.real), float32(pivot.imag), float32(0), float32(1)
     cells, system = scratch[4].view(np.int32), scratch[5:]
@@ -117,3 +118,16 @@ def _sum_equations(
 @inline_kernel
 def _byte(cell: int, shift: int, step: float) -> float32:
     return float32(np.int8(cell >> shift)) * float32(step)
+
+
+@inline_kernel
+def _solve(system: Floats, size: int) -> None:
+    """Replace column `size` of positive definite equations by their solution, by Gauss-Jordan elimination."""
+    for i in range(size):
+        inverse = np.float32(1) / system[i, i]
+        for j in range(i + 1, size + 1):
+            system[i, j] *= inverse
+        for other in range(size):
+            if other != i:
+                for j in range(i + 1, size + 1):
+                    system[other, j] -= system[other, i] * system[i, j]

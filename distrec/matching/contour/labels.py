@@ -12,12 +12,12 @@ LABEL_STEP = 1 / 22  # of a label's length, from one to the next
 LENGTH_STEP = 0.07  # relative difference between lengths
 LABEL_BUDGET = 8_000_000  # a larger library gets sparser labels, which bounds the index's memory and building time
 MAX_THINNING = 2.5  # of both steps; any sparser and a site's true label is no longer among its nearest
-MIN_LABEL_SHARE = 0.14  # of the object's size: a shorter piece of outline fixes the pose too loosely
+MIN_LABEL_RATIO = 0.14  # of the object's size: a shorter piece of outline fixes the pose too loosely
 FAMILY_WIDTH = 0.3  # labels this near, in log length and in lengths along the curve, mean one pose
 REVERSIBLE_STEPS = 5  # with a first invariant this small, a site may have been read in the other direction
 FRAME_STEPS = 2048.0  # per diameter; no label is longer than six of those
 FAMILIES = 4093  # a prime
-ROUND_ORDER = 48  # a round outline keeps the labels of this share of a turn
+ROUND_ORDER = 48  # a round outline keeps the labels of this inlier ratio of a turn
 
 
 class Labels(NamedTuple):
@@ -38,13 +38,13 @@ def make_labels(traced: list[Traced], symmetries: list[int]) -> Labels:
 
 def _lengths(traced: Traced, step: float) -> Floats:
     """Descending lengths, in the traced pixels, that some site has on the object at some size sought."""
-    longest, shortest = float(-traced.contours.sizes.min()), MIN_LABEL_SHARE * traced.size * traced.diameter
-    ladder = np.exp(np.arange(np.log(longest), np.log(min(shortest, longest / 2)), -step))
-    diameters = np.divide.outer(SITE_LENGTHS_PX, ladder) * traced.diameter
-    needed = np.zeros(len(ladder), bool)
+    longest, shortest = float(-traced.contours.sizes.min()), MIN_LABEL_RATIO * traced.size * traced.diameter
+    lengths = np.exp(np.arange(np.log(longest), np.log(min(shortest, longest / 2)), -step))
+    diameters = np.divide.outer(SITE_LENGTHS_PX, lengths) * traced.diameter
+    needed = np.zeros(len(lengths), bool)
     for least, most in traced.served.values():
         needed |= ((diameters > least * (1 - step)) & (diameters < most * (1 + step))).any(axis=0)
-    return ladder[needed] if needed.any() else ladder[:1]
+    return lengths[needed] if needed.any() else lengths[:1]
 
 
 def _labels_of(template: int, traced: Traced, symmetry: int, thinning: float) -> Labels:

@@ -1,4 +1,4 @@
-"""The line of the nearest edge for each 2 x 2 pixels of a level, so that a probe needs one read a point.
+"""The line of the nearest edge for each 2 x 2 pixels of a level, so that a coarse ICP needs one read a point.
 
 There are two planes, for edges that run more across and more up, so that crossing edges do not hide each other. A cell
 packs four bytes, from the lowest: the normal's x and y, the line's offset from the cell's centre, and its nearness.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, kernel
+from distrec.core.kernels import inline_kernel, kernel
 
 ITERATIONS = 12  # each moves a site's probabilities by at most STEP, so that all are decided well before the last
 STEP = 0.25
@@ -47,7 +47,7 @@ def relax(field: Field) -> Array:
     return taken
 
 
-@bare_kernel
+@inline_kernel
 def _ascend(chance: Floats, support: Floats, free: Array, start: int, end: int) -> None:
     """Move one site's probabilities along the support, projected onto the simplex; NULL holds the rest, with none."""
     null, null_free, mean = 1.0, True, 0.0

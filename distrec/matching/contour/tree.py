@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, inline_kernel, int64, kernel
+from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.features.sites import INVARIANTS, Segments
 from distrec.matching.contour.labels import FAMILIES, FRAME_STEPS, Labels
 from distrec.matching.contour.limits import is_sought
@@ -36,14 +36,14 @@ class Tree(NamedTuple):
         return round(np.interp(math.log2(len(self.axes)), DEPTHS, NEAREST))
 
 
-class Pairings(NamedTuple):
-    """M labels that sites may take, and the pose z = centre + turn * p that each implies."""
+class Correspondences(NamedTuple):
+    """M labels that sites may take, and the pose z = centre + similarity * p that each implies."""
 
     site: Ints  # (M,) int32
     template: Ints  # (M,) int32
     distance: Floats  # (M,) float32 squared, between the invariants, in their steps
     centre: Array  # (M,) complex64
-    turn: Array  # (M,) complex64; its size is the object's diameter
+    similarity: Array  # (M,) complex64; its size is the object's diameter
 
 
 def build_tree(labels: Labels) -> Tree:
@@ -89,13 +89,13 @@ def _halve(values: Array, packed: Ints, order: Ints, axes: Ints, splits: Array) 
         splits[node] = along[size // 2]
 
 
-def look_up(tree: Tree, templates: Templates, sites: Segments, chosen: Ints, level: int) -> Pairings:
+def look_up(tree: Tree, templates: Templates, sites: Segments, chosen: Ints, level: int) -> Correspondences:
     """Pair each chosen site with its nearest labels, one of each family."""
     most, visits = tree.nearest, round(np.interp(math.log2(len(tree.axes)), DEPTHS, LEAVES_VISITED))
     room = len(chosen) * most
-    found = Pairings(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.float32, np.complex64, np.complex64)))
+    found = Correspondences(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.float32, np.complex64, np.complex64)))
     count = _look_up(tree, templates, sites, chosen, level, most, visits, found)
-    return Pairings(*(column[:count] for column in found))
+    return Correspondences(*(column[:count] for column in found))
 
 
 @kernel
@@ -107,7 +107,7 @@ def _look_up(
     level: int,
     most: int,
     visits: int,
-    found: Pairings,
+    found: Correspondences,
 ) -> int:
     leaves, size = len(tree.axes), tree.invariants.shape[2]
     pending = np.empty((2, visits * 32), np.int32)  # bounds and nodes of the branches not taken
@@ -125,26 +125,26 @@ def _look_up(
             for k in range(size):
                 if distances[k] < worst:
                     label = (leaf - leaves) * size + k
-                    if is_sought(templates, tree.owners[label] // FAMILIES, level, _turn(frame, tree.frames[label])):
+                    if is_sought(templates, tree.owners[label] // FAMILIES, level, _similarity(frame, tree.frames[label])):
                         held = _keep_nearest(tree.owners, label, distances[k], nearest, held)
                         worst = nearest[0, most - 1] if held == most else REACH
         for k in range(held):
             label = nearest[1, k]
-            turn = _turn(frame, tree.frames[label])
+            similarity = _similarity(frame, tree.frames[label])
             found.site[count], found.template[count], found.distance[count] = (
                 site,
                 tree.owners[label] // FAMILIES,
                 nearest[0, k],
             )
             middle = complex(tree.frames[label, 0], tree.frames[label, 1]) * (1 / FRAME_STEPS)
-            found.centre[count] = complex(frame[0], frame[1]) - turn * middle
-            found.turn[count] = turn
+            found.centre[count] = complex(frame[0], frame[1]) - similarity * middle
+            found.similarity[count] = similarity
             count += 1
     return count
 
 
 @inline_kernel
-def _turn(site: Floats, label: Ints) -> complex:
+def _similarity(site: Floats, label: Ints) -> complex:
     x, y = float(label[2]), float(label[3])
     return complex(site[2], site[3]) * complex(x, -y) * (FRAME_STEPS / (x * x + y * y))
 
@@ -169,7 +169,7 @@ def _next_leaf(tree: Tree, query: Array, pending: Ints, waiting: int, worst: flo
     return node, waiting
 
 
-@bare_kernel
+@inline_kernel
 def _leaf_distances(leaf: Array, query: Array, distances: Ints) -> None:
     for k in range(len(distances)):
         total = np.int32(0)

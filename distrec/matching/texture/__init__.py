@@ -1,23 +1,6 @@
-"""The appearance cue (Chen, Lee, Murphy-Chutorian and Triesch): find objects by their print.
+"""The texture proposer, after Chen, Lee, Murphy-Chutorian and Triesch.
 
-For a library, once:
-
-- `templates.print_worth(view)` says how much evidence for this cue a view has;
-- `AppearanceIndex.build(views, scales, search)` indexes those that have enough.
-
-For a scene:
-
-- `extract(pixels, index.parts(width, height))` gives Gabor jets at interest points, whatever the library;
-- `screen(index, features, pixels)` gives the `PrintScene` and the `Votes` of each entry that may be there;
-- `match(index, scene, entry, votes)` gives that entry's `Hypothesis` list;
-- `verify(index, scene, entry, pose)` gives the hypothesis at a pose that another cue found.
-
-`distrec.recognition.belief.infer` then chooses among the hypotheses.
+Gabor jets at a scene's keypoints activate descriptors that all models share (`vocabulary`), and each casts a vote for a
+pose (`votes`). Votes that agree (`hough`) are checked by a cascade of correlations (`screen`), and the pair task aligns
+what is left (`alignment`, `cylinders`, `proposals`).
 """
-
-from distrec.features.jets import extract
-from distrec.matching.texture.hypotheses import Hypothesis, match, verify
-from distrec.matching.texture.index import AppearanceIndex
-from distrec.matching.texture.screening import PrintScene, Votes, screen
-
-__all__ = ["AppearanceIndex", "Hypothesis", "PrintScene", "Votes", "extract", "match", "screen", "verify"]

@@ -1,4 +1,4 @@
-"""The evidence E of Chen et al.: whether edges run along a hypothesis' contour."""
+"""Whether edges run along a contour, which tells how far a can is rolled."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import kernel
 from distrec.features.pyramid import Pyramid
 from distrec.geometry.warps import frame_at
-from distrec.matching.texture.faces import CONTOUR_POINTS
+from distrec.matching.texture.index import CONTOUR_POINTS
 from distrec.matching.texture.sampling import grid, level_for, sample_patch
 
 EDGE_STEP = 5.0  # grey levels across two pixels that count as half an edge

@@ -3,7 +3,7 @@
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
-from distrec.core.kernels import bare_kernel, inline_kernel
+from distrec.core.kernels import inline_kernel
 from distrec.geometry.warps import linear_part
 
 
@@ -14,14 +14,14 @@ def grid(columns: Array, rows: Array) -> Floats:
 
 @inline_kernel
 def level_for(warp: Floats, size_px: float, first_zoom: float, levels: int) -> tuple[int, float]:
-    """The row of a pyramid's layout that shows a face at about `size_px` per unit, and its zoom."""
+    """The row of a pyramid's layout that shows a reference at about `size_px` per unit, and its zoom."""
     turn_x, turn_y, _, _ = linear_part(warp)
     steps = np.log2((turn_x * turn_x + turn_y * turn_y) * (first_zoom / size_px) ** 2) + 0.5
     level = int(min(steps, levels - 1)) if steps > 0 else 0
     return level, first_zoom * np.exp2(-0.5 * level)
 
 
-@bare_kernel
+@inline_kernel
 def sample_patch(
     grey: Array, level: Ints, frame: tuple[float, ...], offsets: Floats, words: Array, patch: Floats
 ) -> bool:

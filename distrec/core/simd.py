@@ -1,0 +1,147 @@
+"""Vectors of 64 bytes for kernels, where a loop must keep several sums in registers and LLVM would not.
+
+They are plain LLVM vectors, which each CPU splits into the registers that it has. Nothing checks bounds or alignment.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+BYTE_LANES = 64
+FLOAT_LANES = 16
+
+
+class Vector(types.Type):
+    """The Numba type of a vector of uint8 or float32."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.is_float = dtype == types.float32
+        self.lanes = FLOAT_LANES if self.is_float else BYTE_LANES
+        super().__init__(f"Vector[{dtype}]")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _operation(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """`intrinsic`, whose result mypy cannot follow."""
+    return intrinsic(typing)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """To the vector that starts at a flat index of a contiguous array: the first two arguments."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    vector = context.get_value_type(Vector(signature.args[0].dtype))
+    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+
+
+def _filled(builder: Any, vector: Any, scalar: Any) -> Any:
+    first = builder.insert_element(ir.Constant(vector, None), scalar, ir.Constant(ir.IntType(32), 0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None))
+
+
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at a flat index of a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments), align=1)
+
+    return Vector(array.dtype)(array, types.int64), generate
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector at a flat index of a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=1)
+
+    return types.void(array, types.int64, vector), generate
+
+
+@_operation
+def splat(_: Any, scalar: Any) -> Any:
+    """A vector with a uint8 or float32 in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _filled(builder, context.get_value_type(signature.return_type), arguments[0])
+
+    return Vector(scalar)(scalar), generate
+
+
+@_operation
+def multiply_add(_: Any, total: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`total + array.flat[index] * vector`, for float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        data = context.make_array(signature.args[1])(context, builder, arguments[1]).data
+        factor = _filled(builder, kind, builder.load(builder.gep(data, [arguments[2]])))
+        name = f"llvm.fmuladd.v{FLOAT_LANES}f32"
+        fused = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+        return builder.call(fused, [factor, arguments[3], arguments[0]])
+
+    return total(total, array, types.int64, vector), generate
+
+
+@_operation
+def where_greater(_: Any, first: Any, second: Any, then: Any, otherwise: Any) -> Any:
+    """`np.where(first > second, then, otherwise)`."""
+    is_float = first.is_float
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        compare = builder.fcmp_ordered if is_float else builder.icmp_unsigned
+        return builder.select(compare(">", arguments[0], arguments[1]), arguments[2], arguments[3])
+
+    return then(first, second, then, otherwise), generate
+
+
+@_operation
+def any_greater(_: Any, first: Any, second: Any) -> Any:
+    """`(first > second).any()`, for uint8."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = builder.bitcast(builder.icmp_unsigned(">", *arguments), ir.IntType(BYTE_LANES))
+        return builder.icmp_unsigned("!=", lanes, ir.Constant(lanes.type, 0))
+
+    return types.boolean(first, second), generate
+
+
+@_operation
+def average(_: Any, first: Any, second: Any) -> Any:
+    """`(first + second + 1) // 2` without overflow, for uint8."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(16), BYTE_LANES)
+        ones = ir.Constant(wide, [1] * BYTE_LANES)
+        total = builder.add(builder.add(builder.zext(arguments[0], wide), builder.zext(arguments[1], wide)), ones)
+        return builder.trunc(builder.lshr(total, ones), arguments[0].type)
+
+    return first(first, second), generate
+
+
+@_operation
+def add(_: Any, first: Any, second: Any) -> Any:
+    """`first + second`."""
+    is_float = first.is_float
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments) if is_float else builder.add(*arguments)
+
+    return first(first, second), generate
+
+
+@_operation
+def subtract(_: Any, first: Any, second: Any) -> Any:
+    """`first - second`, for float32."""
+    return first(first, second), lambda context, builder, signature, arguments: builder.fsub(*arguments)

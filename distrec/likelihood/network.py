@@ -1,0 +1,110 @@
+"""The comparison network: is this crop the model, where does it show, and where does it differ?
+
+Both pictures pass through the same two convolutions, and the rest looks at them side by side. It is trained on
+generated pictures alone, by ``scripts/train.py``.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from distrec.core.arrays import Array, Floats
+from distrec.core.kernels import kernel
+from distrec.core.layers import Convolution, Layers
+from distrec.library.patches import Patch
+from distrec.library.references import KNOWN, MASK
+
+WEIGHTS_FILE = "comparison.npz"
+FORMS = {
+    "stem1": Convolution(8, 16, side=4, stride=2),
+    "stem2": Convolution(16, 16),
+    "fuse": Convolution(48, 32, stride=2),
+    "cells": Convolution(32, 32),
+    "down": Convolution(32, 64, stride=2),
+    "wide": Convolution(64, 64),
+    "whole": Convolution(128, 64, side=1),
+    "informed": Convolution(64, 64),
+    "summary": Convolution(128, 64, side=1),
+    "same": Convolution(64, 16, side=1, relu=False),  # its first output
+    "up": Convolution(64, 32, side=1),
+    "refined": Convolution(32, 16),
+    "maps": Convolution(16, 16, side=1, relu=False),  # its first two outputs
+}
+NOISE = 3.0  # grey levels added to a picture's contrast before it is divided by that
+PIXELS_AT_ONCE = 1 << 14  # so that the layers' outputs stay in the cache
+
+
+class Verdicts(NamedTuple):
+    """Log odds for N crops, of h x w cells each."""
+
+    same: Floats  # (N,) that the crop shows the model, however much of it is hidden
+    visible: Floats  # (N, h, w) that a cell shows the object, if that is there
+    differs: Floats  # (N, h, w) that a cell shows something else than the model has there, and no occluder
+
+
+def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
+    """From the `input_planes` of one or N models and of N crops to the fields of `Verdicts`."""
+    expected = layers.convolve("stem2", layers.convolve("stem1", model))
+    seen = layers.convolve("stem2", layers.convolve("stem1", crops))
+    cells = layers.convolve("fuse", layers.contrasted(expected, seen))
+    cells = cells + layers.convolve("cells", cells)
+    wide = layers.convolve("down", cells)
+    wide = wide + layers.convolve("wide", wide)
+    wide = layers.convolve("informed", wide + layers.convolve("whole", layers.pooled(wide)))
+    same = layers.convolve("same", layers.convolve("summary", layers.pooled(wide)))
+    maps = layers.convolve("maps", layers.convolve("refined", cells + layers.doubled(layers.convolve("up", wide))))
+    return same[:, 0, 0, 0], maps[..., 0], maps[..., 1]
+
+
+def judge(patch: Patch, crops: Array, shape_only: bool) -> Verdicts:
+    """Compare one or more crops with a patch."""
+    mask = np.ascontiguousarray(patch.planes[None, ..., MASK])
+    model = input_planes(patch.planes[None].take([0, 1, 2, KNOWN], axis=3), mask, np.array([shape_only]))
+    step = max(PIXELS_AT_ONCE // mask.size, 1)
+    parts = [
+        network(_layers(), model, input_planes(crops[first : first + step], mask, np.zeros(1, bool)))
+        for first in range(0, len(crops), step)
+    ]
+    return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def input_planes(pictures: Array, masks: Array, colourless: Array) -> Floats:
+    """From (N, H, W, 4) uint8 colours and validity to (N, H, W, 8) float32.
+
+    The planes are the colours about their mean over the contrast; the colours as they are, unless `colourless`; the
+    validity; and the mask. `masks` and `colourless` have one row or N.
+    """
+    planes = np.empty((*pictures.shape[:3], 8), float32)
+    count = len(pictures)
+    _fill_planes(pictures.reshape(count, -1), masks.reshape(len(masks), -1), colourless, planes.reshape(count, -1))
+    return planes
+
+
+@kernel
+def _fill_planes(pictures: Array, masks: Array, colourless: Array, planes: Floats) -> None:
+    pixels = masks.shape[1]
+    for n in range(len(pictures)):
+        picture, mask, out = pictures[n], masks[n % len(masks)], planes[n]
+        red = green = blue = squares = 0
+        for k in range(pixels):
+            r, g, b = np.int32(picture[4 * k]), np.int32(picture[4 * k + 1]), np.int32(picture[4 * k + 2])
+            red, green, blue = red + r, green + g, blue + b
+            squares += r * r + g * g + b * b
+        means = float32(red / pixels), float32(green / pixels), float32(blue / pixels)
+        variance = (squares * pixels - red * red - green * green - blue * blue) / (3 * pixels * pixels)
+        gain = float32(1 / (np.sqrt(variance) + NOISE))
+        raw = float32(0 if colourless[n % len(colourless)] else 1 / 64)
+        for k in range(pixels):
+            for channel in range(3):
+                value = float32(picture[4 * k + channel])
+                out[8 * k + channel] = (value - means[channel]) * gain
+                out[8 * k + 3 + channel] = (value - float32(128)) * raw
+            out[8 * k + 6] = float32(picture[4 * k + 3]) * float32(1 / 128) - float32(1)
+            out[8 * k + 7] = float32(mask[k]) * float32(1 / 128) - float32(1)
+
+
+@cache
+def _layers() -> Layers:
+    return Layers(FORMS, __package__, WEIGHTS_FILE)

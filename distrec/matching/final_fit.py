@@ -1,0 +1,34 @@
+"""The last refinement of a hypothesis: a similarity, or the whole family of warps where that earns its freedom."""
+
+import numpy as np
+
+from distrec.features.levels import Levels
+from distrec.geometry.warps import FREEDOMS, SIMILARITY, similarities_of, similarity_warps
+from distrec.library.references import Reference
+from distrec.matching.hypotheses import BY_TEXTURE, Hypotheses, unbent
+from distrec.matching.limits import is_allowed
+from distrec.matching.refine import Stage, refine
+from distrec.matching.templates import Templates
+
+FINEST_PX = 128.0  # per unit
+RIGID = (Stage(64.0, 160, 2, SIMILARITY, reach_px=2.0), Stage(FINEST_PX, 256, 2, SIMILARITY, reach_px=1.8))
+FLEXIBLE = (Stage(45.0, 128, 3, FREEDOMS), Stage(FINEST_PX, 256, 2, FREEDOMS))
+FREEDOM_COST = 0.03  # of agreement, which a flexible warp must gain
+FREEDOM_RATIO = 1.12  # and the factor by which it must, as it can be bent onto more of any clutter
+
+
+def final_fit(levels: Levels, reference: Reference, templates: Templates, hypotheses: Hypotheses) -> Hypotheses:
+    """Refine on the finest edges. Texture that is aligned already stays, as its cells say more than its edges."""
+    flexible = hypotheses.warps.copy()
+    rigid = similarity_warps(*similarities_of(flexible)[:2])
+    for stage in RIGID:
+        rigid_agreement = refine(levels, templates.edges, rigid, stage)
+    for stage in FLEXIBLE:
+        agreement = refine(levels, templates.edges, flexible, stage)
+    earned = agreement > np.maximum(rigid_agreement + FREEDOM_COST, rigid_agreement * FREEDOM_RATIO)
+    earned &= is_allowed(reference, templates.edges.radius, flexible)
+    warps = np.where(earned[:, None], flexible, rigid)
+    aligned = (hypotheses.proposers & BY_TEXTURE > 0)[:, None]
+    return hypotheses._replace(
+        warps=np.where(aligned, hypotheses.warps, warps), outlines=np.where(aligned, hypotheses.outlines, unbent(warps))
+    )

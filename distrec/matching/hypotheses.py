@@ -1,0 +1,41 @@
+"""What every proposer returns: places where one reference may lie."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from distrec.core.arrays import Array, Floats, Ints
+from distrec.geometry.warps import BENDS, WARP_SIZE
+
+BY_CONTOUR, BY_TEXTURE, BY_SWEEP = 1, 2, 4
+
+
+class Hypotheses(NamedTuple):
+    """N values of Chen et al.'s H, for one reference."""
+
+    warps: Floats  # (N, WARP_SIZE) which bring its edges and texture onto the scene's
+    outlines: Floats  # (N, WARP_SIZE) without bends, which place its outline; a can's label turns and its outline not
+    proposers: Ints  # (N,) int64 BY_CONTOUR | BY_TEXTURE | BY_SWEEP
+    votes: Floats  # (N,) summed weight of the keypoints that voted for it: P(F|H)
+
+    @classmethod
+    def flat(cls, warps: Floats, proposer: int) -> "Hypotheses":
+        """Hypotheses whose outlines follow their edges, and for which no keypoint voted."""
+        return cls(warps, unbent(warps), np.full(len(warps), proposer), np.zeros(len(warps)))
+
+    def take(self, which: Array | slice) -> "Hypotheses":
+        """Select by index, mask or slice."""
+        return Hypotheses(*(column[which] for column in self))
+
+
+def unbent(warps: Floats) -> Floats:
+    return np.where(np.arange(WARP_SIZE) < BENDS, warps, 0)
+
+
+def joined(parts: Sequence[Hypotheses]) -> Hypotheses:
+    """Put lists end to end."""
+    return parts[0] if len(parts) == 1 else Hypotheses(*map(np.concatenate, zip(_NONE, *parts, strict=True)))
+
+
+_NONE = Hypotheses.flat(np.zeros((0, WARP_SIZE)), 0)

@@ -1,0 +1,71 @@
+"""A library as Stage 1 needs it: its references, their twins, and the two indexes that all models share."""
+
+import json
+from dataclasses import fields
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from distrec.core.arrays import Arrays, Floats, nest, offsets_of, unnest
+from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue
+from distrec.library.describe import Description
+from distrec.library.references import Reference
+from distrec.library.twins import Twins
+from distrec.matching.contour.index import ContourIndex
+from distrec.matching.texture.index import TextureIndex
+
+_PLAIN_FIELDS = [field.name for field in fields(Reference) if field.name not in ("shape", "packed")]
+
+
+class Indexes(NamedTuple):
+    """An index that can serve no reference is None, and costs a scene nothing."""
+
+    references: tuple[Reference, ...]
+    twins: Twins
+    contours: ContourIndex | None
+    textures: TextureIndex | None
+    size_range: Floats  # (2,) the least and the greatest size of any reference, in scene pixels per unit
+
+    @classmethod
+    def build(cls, description: Description) -> "Indexes":
+        catalogue, references, twins, _ = description
+        outlined, textured = (
+            {k: one for k, one in enumerate(references) if catalogue[one.entry].cues & cue}
+            for cue in (OUTLINE_CUE, APPEARANCE_CUE)
+        )
+        outlined = {k: one for k, one in outlined.items() if not one.full_frame}  # a frame is no contour
+        contours = ContourIndex.build(outlined) if outlined else None
+        textures = TextureIndex.build(textured) if textured else None
+        sizes = np.array([one.sizes for one in references])
+        return cls(references, twins, contours, textures, np.array([sizes.min(), sizes.max()]))
+
+    def parts(self, width: int, height: int) -> tuple[str, ...]:
+        """Name the features that a scene of this size needs."""
+        return tuple(part for index in (self.contours, self.textures) if index for part in index.parts(width, height))
+
+    def to_arrays(self) -> Arrays:
+        plain = json.dumps([[getattr(one, name) for name in _PLAIN_FIELDS] for one in self.references])
+        arrays = nest("twins", self.twins._asdict()) | {
+            "references": np.frombuffer(plain.encode(), np.uint8),
+            "size_range": self.size_range,
+            "pictures": np.concatenate([one.packed for one in self.references]),
+            "picture_offsets": offsets_of([len(one.packed) for one in self.references]),
+        }
+        arrays |= nest("contours", self.contours.to_arrays()) if self.contours else {}
+        return arrays | (nest("textures", self.textures.to_arrays()) if self.textures else {})
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, catalogue: Catalogue) -> "Indexes":
+        references = []
+        for row, (start, stop) in zip(json.loads(arrays["references"].tobytes()), pairwise(arrays["picture_offsets"]), strict=True):
+            plain = {name: tuple(value) if isinstance(value, list) else value for name, value in zip(_PLAIN_FIELDS, row, strict=True)}
+            references.append(Reference(shape=catalogue[plain["entry"]].shape, packed=arrays["pictures"][start:stop], **plain))
+        contours, textures = unnest("contours", arrays), unnest("textures", arrays)
+        return cls(
+            tuple(references),
+            Twins(**unnest("twins", arrays)),
+            ContourIndex.from_arrays(contours) if contours else None,
+            TextureIndex.from_arrays(textures) if textures else None,
+            arrays["size_range"],
+        )

@@ -1,0 +1,66 @@
+"""The pair task: propose where one reference may lie, refine, and compare with its picture."""
+
+import numpy as np
+
+from distrec.core.arrays import Floats
+from distrec.core.params import Params
+from distrec.geometry.nms import leaders_of
+from distrec.geometry.warps import similarities_of
+from distrec.library.references import Reference
+from distrec.likelihood.candidates import Candidates, coarse_odds, compare
+from distrec.matching.cascade import SAME_PLACE, best_turns, swept_places
+from distrec.matching.final_fit import final_fit
+from distrec.matching.hypotheses import BY_SWEEP, Hypotheses, joined
+from distrec.matching.indexes import Indexes
+from distrec.matching.limits import is_allowed
+from distrec.matching.proposing import Scene, Screened, distinct, indexed_hypotheses
+from distrec.matching.templates import templates_of
+
+# Log odds on the smallest patch.
+MIN_ODDS = -3.0  # below which a hypothesis from the sweep is dropped
+MIN_INDEXED_ODDS = -5.0  # and one from an index, which is often mostly hidden
+HOPEFUL_ODDS = -1.0  # the sweep's places are examined in batches, until one has none that reaches this
+SURE_ODDS = 2.0  # where an index has a hypothesis this sure, the sweep's is not examined
+
+FIRST_BATCH, MAX_BATCH = 8, 64  # places
+CHANCE_QUANTILE = 0.3  # of the sweep's places, from the best: few scenes are so full that it is an instance
+
+
+def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screened, params: Params) -> Candidates:
+    """Stage 1 for one reference."""
+    reference = indexes.references[number]
+    templates = templates_of(reference)
+    hypotheses = indexed_hypotheses(indexes, scene, reference, screened, params)
+    odds = coarse_odds(scene.levels, reference, hypotheses.warps)
+    hypotheses, odds = hypotheses.take(odds >= MIN_INDEXED_ODDS), odds[odds >= MIN_INDEXED_ODDS]
+    places, merits = swept_places(scene.levels, reference, templates)
+    swept, swept_odds = _examined(scene, reference, _elsewhere(places, hypotheses.outlines[odds >= SURE_ODDS]))
+    hypotheses = final_fit(scene.levels, reference, templates, joined([hypotheses, swept]))
+    odds = np.concatenate([odds, swept_odds])
+    allowed = np.flatnonzero(is_allowed(reference, templates.edges.radius, hypotheses.outlines))
+    hypotheses, kept = distinct(reference, hypotheses.take(allowed))
+    candidates = compare(scene.levels, number, reference, hypotheses, odds[allowed[kept]])
+    candidates.measures["chance"] = merits[int(CHANCE_QUANTILE * len(merits))] if len(merits) else 0
+    return candidates
+
+
+def _elsewhere(places: Floats, sure: Floats) -> Floats:
+    if not len(sure):
+        return places
+    leaders = leaders_of(*similarities_of(np.concatenate([sure, places]))[:2], 0, SAME_PLACE)
+    return places[leaders[len(sure) :] >= len(sure)]
+
+
+def _examined(scene: Scene, reference: Reference, places: Floats) -> tuple[Hypotheses, Floats]:
+    """The hypotheses at the sweep's places that the network does not rule out, best first, and their odds."""
+    found, first, batch = [], 0, FIRST_BATCH
+    while True:
+        warps = best_turns(scene.levels, reference, templates_of(reference), places[first : first + batch])[0]
+        found.append((warps, coarse_odds(scene.levels, reference, warps)))
+        first, hopeful = first + batch, np.count_nonzero(found[-1][1] >= HOPEFUL_ODDS)
+        if first >= len(places) or not hopeful:
+            break
+        batch = min(max(2 * hopeful, FIRST_BATCH), MAX_BATCH)
+    warps, odds = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds >= MIN_ODDS)]
+    return Hypotheses.flat(warps[order], BY_SWEEP), odds[order]

@@ -1,0 +1,1 @@
+"""Training the shipped networks and the score. See docs/training.md."""
