@@ -4,7 +4,6 @@ import hashlib
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,13 +14,13 @@ from distrec.core.models import Model
 from distrec.core.params import Params, default_params
 from distrec.core.settings import Cues, Search
 from distrec.core.threads import limit_threads
+from distrec.inputs.files import absolute, printable
 from distrec.inputs.images import as_pixels
 from distrec.inputs.models.folder import load_models, models_fingerprint
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.inputs.scenes.listing import list_scenes
 from distrec.pipeline.libraries import matcher_of, prepare_library
 from distrec.pipeline.placement import FanOutName, Placement
-from distrec.pipeline.preview import write_preview
 from distrec.pipeline.runs import FinishedRun, Request, execute
 from distrec.recognition.matcher import Matcher
 from distrec.results.detections import Detections, check_min_score
@@ -99,8 +98,10 @@ def recognize(
         raise DistrecError(f"expected a library from distrec.Library.load(folder), not {library!r:.80}")
     check_min_score(min_score)
     pixels = as_pixels(image)
+    if not isinstance(image, str | os.PathLike):
+        pixels = pixels.copy()  # `draw` needs them after a camera has filled the caller's buffer again
     matcher = library.matcher(_search(scale, angle, mirror, cues, region, params))
-    name = os.path.basename(image) if isinstance(image, str | os.PathLike) else ""  # noqa: PTH119 (it may be a URL)
+    name = printable(absolute(image)).rpartition("/")[2] if isinstance(image, str | os.PathLike) else ""
     return Detections(matcher.find(pixels), matcher.catalogue, min_score, scene=name, pixels=pixels)
 
 
@@ -118,6 +119,7 @@ def run(
     min_score: float | None = None,
     pixel_size_mm: float | None = None,
     limit: int | None = None,
+    forget_others: bool = False,
     workers: int | None = None,
     cluster: Location | None = None,
     scheduler: str | None = None,
@@ -150,6 +152,8 @@ def run(
         Adds positions in millimetres to the table.
     limit
         Do only the first scenes, and draw what was found in ``out/preview``.
+    forget_others
+        Drop the scenes that the run has and this call leaves out. By default they stay in its tables.
     workers
         Threads on this machine; by default, all its cores.
     cluster, scheduler, client
@@ -178,19 +182,13 @@ def run(
             [folder.url, os.fspath(models)],
         )
     refs = list_scenes([scenes] if isinstance(scenes, str | os.PathLike) else list(scenes), exclude=excluded)
-    if limit is not None:
-        refs = list(islice(refs, limit))
+    request = Request(fingerprint, load, refs, search, min_score, pixel_size_mm, limit, forget_others)
 
     restore_threads = limit_threads()
     try:
-        finished = execute(
-            Request(fingerprint, load, refs, search, min_score, pixel_size_mm), folder, placement, on_progress
-        )
+        return execute(request, folder, placement, on_progress)
     finally:
         restore_threads()
-    if limit is not None:
-        write_preview(finished)
-    return finished
 
 
 def _search(

@@ -3,7 +3,7 @@
     python scripts/make_store_fixture.py
 
 Run it once for each new format; it never replaces a fixture. The run has both cues, overlapping objects, the pages of
-a TIFF file, an empty scene, a failed one and a name outside ASCII.
+a TIFF file, an empty scene, a failed one and a name outside ASCII, and its scenes have been moved.
 """
 
 import shutil
@@ -33,7 +33,9 @@ def main(scratch: Path) -> None:
     second.rename(scenes / "Würfel 100%.jpg")
     Image.open(third).save(scenes / "pages.tif", save_all=True, append_images=[Image.new("RGB", STYLE.size)])
     third.write_bytes(b"")
-    distrec.run(scratch / "models", scenes, out, scale=STYLE.scale, pixel_size_mm=0.25)
+    for place in ("scenes", "moved"):
+        scenes = scenes.rename(scratch / place)
+        distrec.run(scratch / "models", scenes, out, scale=STYLE.scale, pixel_size_mm=0.25)
     shutil.rmtree(out / WORK)
     shutil.make_archive(str(FIXTURE.with_suffix("")), "zip", out)
 

@@ -90,8 +90,8 @@ def print_summary(run: "FinishedRun", seconds: float) -> None:
             print(f"  {model:{width}}  {count:>{len(f'{total:,}')},}")
         if rest := by_count[len(shown) :]:
             print(f"  and {sum(count for _, count in rest):,} of {counted(len(rest), 'other model')}")
-    print(f"Instances: {run.url}/detections.csv")
-    print(f"Scenes:    {run.url}/scenes.csv", flush=True)
+    print(f"Instances: {run.url}/{run.tables[0]}")
+    print(f"Scenes:    {run.url}/{run.tables[1]}", flush=True)
     if summary.failed:
         print(f"{counted(summary.failed, 'scene')} failed; the same command tries again:", file=sys.stderr)
         for entry in islice((entry for entry in run.entries() if entry.status == "failed"), MOST_FAILURES_SHOWN):

@@ -7,7 +7,7 @@ import typer
 from distrec.cli.console import counted
 from distrec.cli.options import RunFolder
 from distrec.core.settings import SCORE_FLOOR
-from distrec.export.options import Format, Masks
+from distrec.export.options import VALIDATION_SHARE, Format, Masks
 
 if TYPE_CHECKING:
     from distrec.export.selection import Tally
@@ -34,9 +34,17 @@ def export(
     out: Annotated[str, typer.Option("--out", "-o", metavar="PATH", help="File or folder to write.")],
     masks: Annotated[Masks, typer.Option(help="What shows of each object, or its hidden parts too.")] = Masks.visible,
     min_score: NewMinScore = None,
-    images: Annotated[bool, typer.Option(help="Copy the scenes into YOLO and LabelMe folders.")] = True,
+    images: Annotated[
+        bool, typer.Option(help="Copy the scenes into YOLO and LabelMe folders, and for COCO if there are stacks.")
+    ] = True,
     ids_from: Annotated[
         str | None, typer.Option(metavar="TRUTH.json", help="For coco-results: use this COCO file's ids.")
+    ] = None,
+    split: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE", help=f"For YOLO: share of the scenes for validation.  [default: {VALIDATION_SHARE}]"
+        ),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -63,7 +71,15 @@ def export(
 
     ids = read_truth(ids_from) if ids_from else None
     tally = formats.export(
-        open_run(run), format, out, masks=masks, min_score=min_score, images=images, ids=ids, overwrite=overwrite
+        open_run(run),
+        format,
+        out,
+        masks=masks,
+        min_score=min_score,
+        images=images,
+        ids=ids,
+        split=split,
+        overwrite=overwrite,
     )
     _print_tally(tally, out)
 

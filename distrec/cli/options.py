@@ -96,6 +96,9 @@ Limit = Annotated[
     int | None,
     typer.Option("--limit", min=1, metavar="N", help="Try the first N scenes, and draw what is found in RUN/preview."),
 ]
+ForgetOthers = Annotated[
+    bool, typer.Option("--forget-others", help="Drop the scenes that RUN has and this call leaves out.")
+]
 FanOut = Annotated[
     FanOutChoice,
     typer.Option("--fan-out", help="What a cluster's scheduler places: (scene, model) pairs, or batches of scenes."),

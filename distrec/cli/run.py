@@ -1,21 +1,19 @@
 """``distrec run``."""
 
-import os
-import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import FrameType
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from distrec.cli import console, options
+from distrec.cli.requeue import handing_over
+from distrec.cli.statuses import SomeScenesFailed
+from distrec.cli.stopping import stopping_on_signals
 from distrec.pipeline.memory import lasting_objects
 
-SOME_FAILED = 1  # exit status
-SIGNALLED = 128  # plus the signal's number, as shells report it
+if TYPE_CHECKING:
+    from distrec.store.progress import Progress
 
 
 def run(
@@ -31,6 +29,7 @@ def run(
     params: options.ParamsFile = None,
     pixel_size: options.PixelSize = None,
     limit: options.Limit = None,
+    forget_others: options.ForgetOthers = False,
     workers: options.Workers = None,
     cluster: Annotated[
         str | None,
@@ -39,14 +38,23 @@ def run(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a running Dask cluster.")] = None,
     fan_out: options.FanOut = options.FanOutChoice.auto,
     dashboard: options.Dashboard = False,
+    as_job: Annotated[bool, typer.Option("--as-job", hidden=True)] = False,  # given by `submit`
 ) -> None:
     """Find the models in the scenes, and write RUN/detections.csv.
 
     The same command again does only what is missing. Exit status: 0 if all scenes are done, 1 if some failed,
-    2 if the call was wrong.
+    2 if the call was wrong or the run could not go on.
     """
     started = time.monotonic()
-    with _stopping_on_signals(), console.progress_display() as show_progress:
+    done: set[int] = set()  # the first count that was reported, and whether there has been another
+
+    def note(progress: "Progress") -> None:
+        if len(done) < 2:
+            done.add(progress.done)
+        show_progress(progress)
+
+    stopping = handing_over(cluster, out, lambda: len(done) > 1) if as_job and cluster else stopping_on_signals()
+    with stopping, console.progress_display() as show_progress:
         with lasting_objects():
             from distrec import api
 
@@ -63,12 +71,13 @@ def run(
             min_score=min_score,
             pixel_size_mm=pixel_size,
             limit=limit,
+            forget_others=forget_others,
             workers=workers,
             cluster=cluster,
             scheduler=scheduler,
             fan_out=fan_out.value,
             dashboard=dashboard,
-            on_progress=show_progress,
+            on_progress=note,
         )
     console.print_summary(finished, time.monotonic() - started)
     if finished.summary.done and not any(finished.summary.instances.values()):
@@ -80,26 +89,4 @@ def run(
     if limit == len(finished):
         print("Leave out --limit to do the other scenes.")
     if finished.summary.failed:
-        raise typer.Exit(SOME_FAILED)
-
-
-@contextmanager
-def _stopping_on_signals() -> Iterator[None]:
-    """On Ctrl-C or SIGTERM, let the run commit what is finished, and then exit without waiting for its threads."""
-    received = []
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
-
-    earlier = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    except BaseException:
-        if not received:
-            raise
-        print("Stopped. Finished scenes are kept, and the same command does the rest.", file=sys.stderr, flush=True)
-        os._exit(SIGNALLED + received[0])
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        raise SomeScenesFailed

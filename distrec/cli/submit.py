@@ -1,6 +1,5 @@
 """``distrec submit``."""
 
-import glob
 import shlex
 import sys
 from typing import Annotated, Any
@@ -33,7 +32,7 @@ def submit(
     file, folder = read_cluster_file(cluster), open_folder(options["out"])
     _check(options)
     check_usable(folder)
-    job = DriverJob(file, folder.url, [f"--cluster={cluster}", *arguments])
+    job = DriverJob(file, folder.url, [f"--cluster={cluster}", "--as-job", *arguments])
     if dry_run:
         print(job.script, end="")
         return
@@ -60,5 +59,5 @@ def _check(options: dict[str, Any]) -> None:
     Search(options["scale"], options["angle"], region=options["region"])
     check_min_score(options["min_score"])
     for location in filter(None, [options["models"], options["params"], *options["scenes"]]):
-        if not glob.has_magic(location) and files.find(files.absolute(location)) is None:
-            raise DistrecError(f"{location}: no such file or folder")
+        if not files.is_pattern(location) and files.find(files.absolute(location)) is None:
+            raise DistrecError(f"{files.printable(location)}: no such file or folder")

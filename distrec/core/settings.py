@@ -46,7 +46,7 @@ class Search:
     @property
     def angle_window(self) -> tuple[float, float]:
         """The middle of the allowed angles and how far they reach to either side, in degrees (180: all)."""
-        if self.angle is None or self.angle[1] - self.angle[0] >= 360:
+        if self.angle is None or abs(self.angle[1] - self.angle[0]) >= 360:
             return 0.0, 180.0
         reach = (self.angle[1] - self.angle[0]) % 360 / 2
         return self.angle[0] + reach, reach

@@ -113,7 +113,9 @@ def read_truth(path: str | os.PathLike[str]) -> Truth:
     for number, entry in enumerate(document["images"]):
         with _reading(f"{path}: images[{number}]"):
             size = (int(entry["width"]), int(entry["height"])) if entry.get("width") and entry.get("height") else None
-            image = LabelledImage(entry["id"], _name(entry, "file_name"), size)
+            image = LabelledImage(
+                entry["id"], _name(entry, "distrec_scene" if "distrec_scene" in entry else "file_name"), size
+            )
             if _id(image.id) in images or _path(image.name) in names:
                 raise ValueError(f"an earlier image has its id {image.id} or its name {image.name}")
             images[_id(image.id)] = image

@@ -1,27 +1,54 @@
 """COCO data sets and COCO results lists."""
 
 import json
+import logging
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from distrec.core.shapes import signed_area
 from distrec.evaluate.truth import Truth
+from distrec.export.destination import OutputFolder
+from distrec.export.folders import SceneFiles
+from distrec.export.names import Stems
+from distrec.export.pictures import Originals
 from distrec.export.selection import SelectedScene, Selection
+from distrec.export.threads import picture_threads
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.results import rle
-from distrec.results.polygons import pixel_rings, simplified
+from distrec.results.detections import Detections
+from distrec.results.polygons import pixel_polygons, simplified
 from distrec.results.regions import Region
 from distrec.version import __version__
 
+log = logging.getLogger(__name__)
+
+NO_PIXELS = [0] * 6  # a polygon, since pycocotools cannot read an empty list of them
 OUTLINE_TOLERANCE_PX = 0.1  # about the accuracy of a fit
 AFFINE_ROW = [0.0, 0.0, 1.0]
 
 
-def write_data_set(selection: Selection, path: Path) -> None:
+def write_data_set_with_pictures(selection: Selection, path: Path, out: OutputFolder) -> None:
+    """Like `write_data_set`, with a file in `out` for each scene. Tools look for all of them in one folder."""
+    stems, originals = Stems(), Originals()
+    with picture_threads() as submit:
+
+        def copy(ref: SceneRef, detections: Detections) -> dict[str, str]:
+            out.protect(ref.url)
+            files = SceneFiles(ref, detections, stems.for_scene(ref), originals, out, submit)
+            return {"file_name": files.copy_picture(), "distrec_scene": ref.name}
+
+        write_data_set(selection, path, copy)
+
+
+def write_data_set(
+    selection: Selection,
+    path: Path,
+    names_of: Callable[[SceneRef, Detections], dict[str, str]] = lambda ref, _: {"file_name": ref.name},
+) -> None:
     """Images, categories and annotations in one file. A scene that is not done is left out, as it has no labels."""
     category_ids = _category_ids(selection)
     head = {
@@ -35,7 +62,7 @@ def write_data_set(selection: Selection, path: Path) -> None:
         for scene in selection:
             if scene.detections is not None:
                 size = {"width": scene.detections.width, "height": scene.detections.height}
-                images.append({"id": scene.number, "file_name": scene.ref.name, **size})
+                images.append({"id": scene.number, **names_of(scene.ref, scene.detections), **size})
                 for annotation in _annotations(selection, scene, category_ids, first_id=annotations.length + 1):
                     annotations.append(annotation)
         annotations.close()
@@ -63,14 +90,13 @@ def write_results(selection: Selection, path: Path, ids: Truth | None = None) ->
                 keys = {"image_id": image_id, "category_id": category_ids[instance.model], "score": instance.score}
                 results.append({**keys, "bbox": region.box, "segmentation": rle.encode(region)})
         results.close()
+    if not results.length:
+        log.warning("the list of results is empty, and pycocotools' loadRes cannot read an empty list")
 
 
-def segmentation(region: Region) -> list[list[int]] | dict[str, Any]:
-    """A polygon per piece, along the pixels' edges; run lengths for what polygons cannot hold: holes, or nothing."""
-    rings = pixel_rings(region)
-    if not rings or (len(rings) > 1 and any(signed_area(ring) < 0 for ring in rings)):
-        return rle.encode(region)
-    return [ring.astype(np.int64).ravel().tolist() for ring in rings]
+def segmentation(region: Region) -> list[list[int]]:
+    """A polygon per piece, along the pixels' edges. Importers take run lengths only for crowds."""
+    return [piece.astype(np.int64).ravel().tolist() for piece in pixel_polygons(region)] or [NO_PIXELS]
 
 
 def _category_ids(selection: Selection) -> dict[str, int]:

@@ -30,14 +30,15 @@ def output_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterat
         if os.fspath(path).endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
             raise DistrecError(f"{path} is not a file, and this format is written as one file: give a file name")
         if target.exists():
-            untouched = ledger.exists() and ledger.read_text() == _stamp(target)
+            untouched = ledger.exists() and ledger.read_bytes() == _stamp(target).encode()
             if target.stat().st_size and not untouched and not overwrite:
                 raise _would_lose(path)
         with _stage(target.parent) as stage:
             yield stage / target.name
             (stage / target.name).replace(target)
-        ledger.parent.mkdir(exist_ok=True)
-        ledger.write_text(_stamp(target))
+        with suppress(OSError):
+            ledger.parent.mkdir(exist_ok=True)
+            ledger.write_text(_stamp(target))
 
 
 class OutputFolder:
@@ -66,6 +67,14 @@ class OutputFolder:
         if not self._overwrite and name not in self._earlier and os.path.lexists(f"{self._target}/{name}"):
             raise _would_lose(self._target / name)
         return self._stage / name
+
+    def discard(self, name: str) -> None:
+        """Remove a file that another program has made from the earlier export, once that is replaced."""
+        self._earlier.add(name)
+
+    def would_drop(self, prefix: str) -> bool:
+        """Whether the earlier export has a file that starts so, whose loss the user has not agreed to."""
+        return not self._overwrite and any(name.startswith(prefix) for name in self._earlier)
 
     def protect(self, scene_url: str) -> None:
         """Keep a scene that lies in the folder from being replaced or removed, even under `overwrite`."""

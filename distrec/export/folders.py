@@ -10,7 +10,7 @@ from distrec.export.pictures import Originals, copy_suffix
 from distrec.export.selection import Selection
 from distrec.export.tables import csv_writer, scene_row
 from distrec.export.threads import Submit, picture_threads
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.results import table
 from distrec.results.detections import Detections
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE
@@ -27,13 +27,17 @@ class SceneFiles:
     _out: OutputFolder
     _submit: Submit
 
+    @property
+    def picture_name(self) -> str:
+        return self.stem + copy_suffix(self.ref)
+
     def in_thread(self, task: Callable[[], object]) -> None:
         """Run a task that decodes or encodes pictures of this scene."""
         self._submit(self.detections, task)
 
     def copy_picture(self, folder: str = "") -> str:
         """Put the scene's picture in the export, and return its relative name."""
-        name = f"{folder}{self.stem}{copy_suffix(self.ref)}"
+        name = folder + self.picture_name
         self.in_thread(partial(self.originals.copy, self.ref, self._out.file(name)))
         return name
 
@@ -42,8 +46,8 @@ def write_per_scene(selection: Selection, out: OutputFolder, write: Callable[[Sc
     """Call `write` for each scene that is done, and add the two tables that say what each file holds."""
     stems, originals, pixel_size_mm = Stems(), Originals(), selection.run.pixel_size_mm
     with (
-        csv_writer(out.file(SCENES_TABLE), [*table.SCENE_COLUMNS, "stem"]) as scene_rows,
-        csv_writer(out.file(DETECTIONS_TABLE), table.columns(pixel_size_mm)) as instance_rows,
+        csv_writer(out.file(SCENES_TABLE), [*table.SCENE_COLUMNS, "stem"], selection) as scene_rows,
+        csv_writer(out.file(DETECTIONS_TABLE), table.columns(pixel_size_mm), selection) as instance_rows,
         picture_threads() as submit,
     ):
         for scene in selection:

@@ -1,5 +1,6 @@
 """The export formats by name."""
 
+import logging
 import os
 from collections.abc import Callable
 from functools import partial
@@ -9,9 +10,11 @@ from distrec.core.errors import DistrecError
 from distrec.evaluate.truth import Truth
 from distrec.export import coco, labelme, rasters, tables, yolo
 from distrec.export.destination import OutputFolder, output_file, output_folder
-from distrec.export.options import Format, Masks
+from distrec.export.options import VALIDATION_SHARE, Format, Masks
 from distrec.export.selection import Selection, Tally
 from distrec.store.reader import Run
+
+log = logging.getLogger(__name__)
 
 
 def export(
@@ -23,12 +26,14 @@ def export(
     min_score: float | None = None,
     images: bool = True,
     ids: Truth | None = None,
+    split: float | None = None,
     overwrite: bool = False,
 ) -> Tally:
     """Write a run's results to a file or folder, and say how much was written.
 
     The arguments are the options of ``distrec export``; `ids` is a truth file from `evaluate.truth.read_truth`.
     """
+    share = VALIDATION_SHARE if split is None else split
     files: dict[str, Callable[[Selection, Path], None]] = {
         Format.coco: coco.write_data_set,
         Format.coco_results: partial(coco.write_results, ids=ids),
@@ -37,8 +42,8 @@ def export(
         Format.scenes: tables.write_scenes,
     }
     folders: dict[str, Callable[[Selection, OutputFolder], None]] = {
-        Format.yolo: partial(yolo.write_segments, images=images),
-        Format.yolo_obb: partial(yolo.write_oriented_boxes, images=images),
+        Format.yolo: partial(yolo.write_segments, images=images, split=share),
+        Format.yolo_obb: partial(yolo.write_oriented_boxes, images=images, split=share),
         Format.labelme: partial(labelme.write_labelme, images=images),
         Format.labels: rasters.write_label_images,
         Format.cutouts: rasters.write_cutouts,
@@ -48,9 +53,18 @@ def export(
             raise DistrecError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     if ids and format != Format.coco_results:
         raise DistrecError("--ids-from applies only to --format coco-results")
+    if split is not None and format not in (Format.yolo, Format.yolo_obb):
+        raise DistrecError("--split applies only to --format yolo and yolo-obb")
+    if not 0 <= share < 1:
+        raise DistrecError(f"--split is the share of the scenes for validation, from 0 to under 1, not {share:g}")
 
     selection = Selection(run, min_score, Masks(masks))
-    if format in files:
+    if format == Format.coco and images and any(entry.ref.page is not None for entry in run.entries()):
+        folder_path = Path(path).with_name(f"{Path(path).stem}-images")
+        with output_file(path, overwrite) as file, output_folder(folder_path, format, overwrite) as folder:
+            coco.write_data_set_with_pictures(selection, file, folder)
+        log.info("Other tools cannot open a page of a stack, so the data set's pictures are in %s", folder_path)
+    elif format in files:
         with output_file(path, overwrite) as file:
             files[format](selection, file)
     else:

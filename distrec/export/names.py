@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 
-from distrec.inputs.scenes.listing import NAME_SUFFIX, SceneRef
+from distrec.inputs.scenes.refs import NAME_SUFFIX, SceneRef
 
 LONGEST_STEM_BYTES = 200  # a name may have 255, and numbers and a suffix are still to come
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#\ud800-\udfff]|^[. ]|[. ]$')

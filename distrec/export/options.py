@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+VALIDATION_SHARE = 0.2  # of the scenes of a YOLO data set
+
 
 class Format(StrEnum):
     coco = "coco"

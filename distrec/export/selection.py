@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from distrec.export.options import Masks
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.results.detections import Detections, check_min_score
 from distrec.results.instance import Instance
 from distrec.results.regions import Region
 from distrec.store.reader import Run
+from distrec.store.tables import table_encoding
 
 
 class SelectedScene(NamedTuple):
@@ -51,6 +53,10 @@ class Selection:
             self.tally.scenes[record.status] += 1
             self.tally.instances += len(detections or ())
             yield SelectedScene(number, record.ref, record.status, record.error, detections)
+
+    @cached_property
+    def table_encoding(self) -> str:
+        return table_encoding(self.run)
 
     def region(self, instance: Instance) -> Region:
         """The mask that was asked for."""

@@ -15,9 +15,9 @@ ROW_GROUP_ROWS = 50_000  # about 40 MB while they are Python values
 
 
 @contextmanager
-def csv_writer(path: Path, header: Sequence[str]) -> Iterator[Any]:
+def csv_writer(path: Path, header: Sequence[str], selection: Selection) -> Iterator[Any]:
     """A `csv.writer` that has written the header."""
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with path.open("w", encoding=selection.table_encoding, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         yield writer
@@ -30,7 +30,7 @@ def scene_row(scene: SelectedScene) -> list[Any]:
 
 def write_csv(selection: Selection, path: Path) -> None:
     """A row per instance, as in a run's detections.csv."""
-    with csv_writer(path, table.columns(selection.run.pixel_size_mm)) as writer:
+    with csv_writer(path, table.columns(selection.run.pixel_size_mm), selection) as writer:
         for scene in selection:
             if scene.detections:
                 writer.writerows(table.rows(scene.detections, selection.run.pixel_size_mm))
@@ -38,7 +38,7 @@ def write_csv(selection: Selection, path: Path) -> None:
 
 def write_scenes(selection: Selection, path: Path) -> None:
     """A row per scene, failed and empty ones too."""
-    with csv_writer(path, table.SCENE_COLUMNS) as writer:
+    with csv_writer(path, table.SCENE_COLUMNS, selection) as writer:
         writer.writerows(map(scene_row, selection))
 
 

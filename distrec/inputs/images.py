@@ -1,5 +1,6 @@
 """Decoding pictures. A file's first bytes decide its format, whatever its name says."""
 
+import io
 import logging
 import os
 from collections.abc import Iterator
@@ -7,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
@@ -18,18 +18,16 @@ from distrec.inputs import files, samples, tiffs
 Picture = Array | Image.Image | files.Location
 
 SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".pbm", ".pgm", ".ppm", *tiffs.SUFFIXES}
-    | {".heic", ".heif", ".avif", ".jxl"}  # not decoded, but photographs: they fail by name and are not passed over
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".avif", ".jp2", ".j2k", *tiffs.SUFFIXES}
+    | {".pbm", ".pgm", ".ppm", ".pnm"}
+    | {".heic", ".heif", ".jxl"}  # not decoded, but photographs: they fail by name and are not passed over
 )
 
-_PILLOW_FORMATS = (
-    "JPEG",
-    "PNG",
-    "BMP",
-    "GIF",
-    "PPM",
-    "WEBP",
-)  # WebP last: to find it, Pillow imports all of its readers
+# To find any but the first five, Pillow imports all of its readers.
+_PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000")
+_END_OF_JPEG = b"\xff\xd9"
+_JPEG_FILLER = 128  # the level of each block for which the decoder had no data left
+_JPEG_BLOCKS_BYTES = 4096  # enough for several blocks
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")  # Pillow's arrays of these are samples
 
 # Pillow's own limit is below ours, and can only be raised for the whole process.
@@ -46,13 +44,10 @@ def as_pixels(picture: Picture) -> Pixels:
     return samples.flattened(as_channels(picture))
 
 
-def as_channels(picture: Picture, page: int = 0) -> Pixels:
-    """Like `as_pixels`, but keep alpha as a second or fourth channel; `page` is that of a TIFF file."""
+def as_channels(picture: Picture) -> Pixels:
+    """Like `as_pixels`, but keep alpha as a second or fourth channel."""
     if isinstance(picture, str | os.PathLike):
-        with _opened(files.absolute(picture)) as (file, image):
-            stored, orientation = tiffs.read(file, page) if image is None else (_decode(file, image), _turn_of(image))
-            stored = samples.eight_bit(np.atleast_3d(stored))  # rebinding frees deep samples before they are turned
-            return samples.upright(stored, orientation)
+        return read_channels(files.absolute(picture))
     with files.blaming(getattr(picture, "filename", "") or "the image"):
         if isinstance(picture, Image.Image):
             samples.check_size(*picture.size)
@@ -60,17 +55,31 @@ def as_channels(picture: Picture, page: int = 0) -> Pixels:
         return samples.eight_bit(_checked_array(picture))
 
 
-def image_size(url: str, page: int = 0) -> tuple[int, int]:
+def read_channels(url: str, page: int | None = None, stamp: str = "") -> Pixels:
+    """Decode a file, or one `page` of a TIFF. With its `stamp`, what is learnt of the file serves its other pages."""
+    with _opened(url, stamp, whole=page is None and files.suffix_of(url) not in tiffs.SUFFIXES) as (file, image):
+        if image is None:
+            stored, orientation = tiffs.read(file, tiffs.plane_of(url, stamp, page))
+        else:
+            stored, orientation = _decode(file, image), _turn_of(image)
+        stored = samples.eight_bit(np.atleast_3d(stored))  # rebinding frees deep samples before they are turned
+        return samples.upright(stored, orientation)
+
+
+def image_size(url: str, page: int | None = None, stamp: str = "") -> tuple[int, int]:
     """Read the upright width and height from a file's header."""
-    with _opened(url) as (file, image):
-        (width, height), orientation = tiffs.header(file, page) if image is None else (image.size, _turn_of(image))
+    with _opened(url, stamp, whole=False) as (file, image):
+        if image is None:
+            (width, height), orientation = tiffs.header(file, tiffs.plane_of(url, stamp, page))
+        else:
+            (width, height), orientation = image.size, _turn_of(image)
     return (height, width) if samples.is_sideways(orientation) else (width, height)
 
 
 @contextmanager
-def _opened(url: str) -> Iterator[tuple[BinaryIO, ImageFile.ImageFile | None]]:
+def _opened(url: str, stamp: str, whole: bool) -> Iterator[tuple[BinaryIO, ImageFile.ImageFile | None]]:
     """Open a file and check its header. The image is not yet decoded, and is None for a TIFF."""
-    with files.blaming(url), files.open_file(url) as file:
+    with files.blaming(url), files.open_file(url, stamp, whole) as file:
         signature = file.read(2)
         file.seek(0)
         if not signature:
@@ -91,7 +100,7 @@ def _opened(url: str) -> Iterator[tuple[BinaryIO, ImageFile.ImageFile | None]]:
 
 
 def _decode(file: BinaryIO, image: ImageFile.ImageFile) -> Array:
-    """The usual forms go straight into one array: Pillow copies twice, and drops the low byte of 16-bit colour."""
+    """Each format has one decoder. Pillow copies twice and drops the low byte of 16-bit colour, so it has the rest."""
     file.seek(0)
     if image.format in ("PNG", "WEBP") or (image.format == "BMP" and "BGR" in (image.tile[0].args or ())):
         import imagecodecs
@@ -99,14 +108,18 @@ def _decode(file: BinaryIO, image: ImageFile.ImageFile) -> Array:
         if image.format == "WEBP":
             return imagecodecs.webp_decode(file.read(), index=0)
         return (imagecodecs.png_decode if image.format == "PNG" else imagecodecs.bmp_decode)(file.read())
-    if isinstance(image, JpegImageFile) and image.mode in ("L", "RGB"):
-        try:
-            return simplejpeg.decode_jpeg(file.read(), "GRAY" if image.mode == "L" else "RGB", strict=True)
-        except ValueError as error:
-            # Strictness also refuses the harmless padding that some cameras write; Pillow forgives that.
-            if "premature end" in str(error).lower():
-                raise
-    return _samples_of(image)
+    stored = _samples_of(image)
+    if isinstance(image, JpegImageFile) and (stored[-1, -1] == _JPEG_FILLER).all():
+        _check_grey_is_real(file, stored)
+    return stored
+
+
+def _check_grey_is_real(file: BinaryIO, stored: Array) -> None:
+    """A JPEG that has lost data before its end mark decodes with a grey end. Only then would it use further bytes."""
+    file.seek(0)
+    data, mark, rest = file.read().rpartition(_END_OF_JPEG)
+    if not np.array_equal(_samples_of(JpegImageFile(io.BytesIO(data + bytes(_JPEG_BLOCKS_BYTES) + mark + rest))), stored):
+        raise ValueError("its data ends before its pixels do")
 
 
 def _samples_of(image: Image.Image) -> Array:

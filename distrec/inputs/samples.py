@@ -14,6 +14,7 @@ STRIP_PIXELS = 1 << 21  # large pictures are converted this much at a time, so t
 OVERSHOOT = 1.25  # filters push floating-point samples this far past their nominal white
 NARROW_RANGE = 1 / 8  # samples within this share of the full range, such as a thermal camera's, are stretched
 ROUND_DOWN = 1 / 512 - 1 / 2  # added before OpenCV rounds, so that 16 bits give their high byte
+GLANCE_SIDE = 128  # rows and columns that are enough to judge a band by
 TOO_LARGE = f"more than the limit of {MAX_MEGAPIXELS} megapixels; crop or reduce it"
 
 
@@ -35,6 +36,17 @@ def strips(height: int, width: int) -> Iterator[slice]:
     """Divide a picture's rows into runs of about STRIP_PIXELS."""
     step = max(1, STRIP_PIXELS // width)
     return (slice(top, min(top + step, height)) for top in range(0, height, step))
+
+
+def first_three(bands: Array) -> Array:
+    """Grey or RGB from (H, W, C) bands of which none is alpha. Two bands, such as two stains, become red and green."""
+    return np.dstack([bands, np.zeros_like(bands[..., 0])]) if bands.shape[2] == 2 else bands[..., :3]
+
+
+def is_alpha(band: Array) -> bool:
+    """Whether a band is mostly clear or opaque. Programs call any fourth band alpha, an infrared one too."""
+    glance = band[:: max(1, band.shape[0] // GLANCE_SIDE), :: max(1, band.shape[1] // GLANCE_SIDE)]
+    return bool(((glance == 0) | (glance == glance.max())).mean() >= 0.5)
 
 
 def eight_bit(samples: Array) -> Pixels:

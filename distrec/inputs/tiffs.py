@@ -1,60 +1,84 @@
-"""The pages of a TIFF file."""
+"""Decoding the pictures of a TIFF file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from distrec.core.arrays import Array
 from distrec.inputs import files, samples
+from distrec.inputs.tiff_planes import LOST, Part, Plane, Planes, open_tiff, planes_of
 
-SUFFIXES = (".tif", ".tiff")
+SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".ndpi", ".scn", ".qptiff", ".bif", ".lsm", ".stk")
 SIGNATURES = (b"II", b"MM")
-_PLAIN: dict[str, Any] = {"is_scanimage": False}  # whose pages tifffile would otherwise compute, and not read
+FILES_KEPT = 32  # whose planes are remembered; a file's scenes are done one after another
+# tifffile misreads some scanners' fax codes without an error, and has no old-style JPEG. Pillow has libtiff for both.
+_LIBTIFF_COMPRESSIONS = ("CCITTRLE", "CCITTFAX3", "CCITTFAX4", "OJPEG")
+_BREAKS_OFF = "the file ends before its pixels do"
 
 
-def page_numbers(url: str) -> list[int]:
-    """Number the pages that are pictures of their own, and not thumbnails or pyramid levels of another.
-
-    Where the file breaks off, one more page is counted, so that the loss is a named failure when that is read.
-    """
-    import tifffile
-
-    numbers: list[int] = []
-    count = 0
+def listed_planes(entry: files.Entry) -> Planes:
+    """The pictures of a file. One that cannot be opened has one, and reading that gives the cause."""
     try:
-        with files.open_file(url) as file, tifffile.TiffFile(file, **_PLAIN) as tiff:
-            for page in tiff.pages:
-                if page.keyframe is None or not (page.keyframe.is_reduced or page.keyframe.is_mask):
-                    numbers.append(count)
-                count += 1
-            tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-            whole = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
-    except Exception:  # reading the page gives the cause
-        whole = False
-    return (numbers or [0]) if whole else [*numbers, count]
+        return _kept_planes(entry.url, entry.stamp)
+    except Exception:
+        return Planes({0: LOST}, are_pages=True)
 
 
-def header(file: BinaryIO, index: int) -> tuple[tuple[int, int], int]:
-    """Return a page's stored width and height, and its orientation."""
-    with _page(file, index) as page:
+def plane_of(url: str, stamp: str, number: int | None) -> Plane:
+    """The picture of this number, or else the first."""
+    planes = (_kept_planes(url, stamp) if stamp else _read_planes(url)).by_number
+    return next(iter(planes.values())) if number is None else planes.get(number, LOST)
+
+
+def header(file: BinaryIO, plane: Plane) -> tuple[tuple[int, int], int]:
+    """Return a picture's stored width and height, and its orientation."""
+    with open_tiff(file) as tiff:
+        page = _page(tiff, plane.parts[0])
         return (page.imagewidth, page.imagelength), _orientation(page)
 
 
-def read(file: BinaryIO, index: int) -> tuple[Array, int]:
-    """Return a page's (H, W, 1 to 4) grey or RGB samples, with alpha if it has any, and its orientation."""
-    with _page(file, index) as page:
-        ends = (start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True))
-        if max(ends) > page.parent.filehandle.size:
-            raise ValueError("the file ends before its pixels do")
-        planes = page.asarray(squeeze=False, maxworkers=1, buffersize=samples.STRIP_PIXELS)[:, 0]
-        stored = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2)
-        return _interpreted(stored, page), _orientation(page)
+def read(file: BinaryIO, plane: Plane) -> tuple[Array, int]:
+    """Return (H, W, 1 to 4) grey or RGB samples, with alpha if there is any, and the orientation still to be undone."""
+    with open_tiff(file) as tiff:
+        pages = [_page(tiff, part) for part in plane.parts]
+        for page in pages:
+            ends = (start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True))
+            if max(ends) > tiff.filehandle.size:
+                raise ValueError(_BREAKS_OFF)
+        first = pages[0]
+        if _compression(first) in _LIBTIFF_COMPRESSIONS:
+            return _upright_by_libtiff(file, first.index), 1
+        if len(pages) == 1:
+            return _interpreted(_samples_of(first, plane.depth), first), _orientation(first)
+        bands = np.dstack([_samples_of(page, plane.depth) for page in pages])
+        return samples.first_three(bands), _orientation(first)
+
+
+def _read_planes(url: str, stamp: str = "") -> Planes:
+    with files.open_file(url, stamp) as file:
+        return planes_of(file)
+
+
+_kept_planes = lru_cache(FILES_KEPT)(_read_planes)
+
+
+def _samples_of(page: Any, depth: int) -> Array:
+    bands = page.asarray(squeeze=False, maxworkers=1, buffersize=samples.STRIP_PIXELS)[:, depth]
+    return bands[0] if len(bands) == 1 else np.moveaxis(bands[..., 0], 0, 2)
+
+
+def _upright_by_libtiff(file: BinaryIO, index: int) -> Array:
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    file.seek(0)
+    image = TiffImageFile(file)
+    image.seek(index)
+    return np.array(image.convert("L" if image.mode == "1" else "RGB"))
 
 
 def _interpreted(stored: Array, page: Any) -> Array:
-    from tifffile import COMPRESSION, PHOTOMETRIC
+    from tifffile import PHOTOMETRIC
 
     kind = page.photometric
     if kind == PHOTOMETRIC.PALETTE:
@@ -69,11 +93,12 @@ def _interpreted(stored: Array, page: Any) -> Array:
             paper = 255 - inks[rows].astype(np.uint16)
             result[rows] = (paper[..., :3] * paper[..., 3:4] + 127) // 255
         return result
-    decoded_to_rgb = kind == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+    decoded_to_rgb = kind == PHOTOMETRIC.YCBCR and _compression(page) == "JPEG"
     if kind not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB) and not decoded_to_rgb:
         raise samples.Refused(f"its colours are {PHOTOMETRIC(kind).name}; save it as RGB or grey")
     colours = 3 if stored.shape[2] >= 3 else 1
     has_alpha = stored.shape[2] == colours + 1 and any(page.extrasamples)  # other extra samples are further bands
+    has_alpha = has_alpha and samples.is_alpha(stored[..., colours])
     stored = stored[..., : colours + has_alpha]
     if kind == PHOTOMETRIC.MINISWHITE:
         stored = samples.eight_bit(stored)
@@ -85,11 +110,19 @@ def _orientation(page: Any) -> int:
     return int(page.tags.valueof("Orientation", 1))
 
 
-@contextmanager
-def _page(file: BinaryIO, index: int) -> Iterator[Any]:
-    import tifffile
+def _compression(page: Any) -> str:
+    return getattr(page.compression, "name", "")
 
-    with tifffile.TiffFile(file, **_PLAIN) as tiff:
-        page = tiff.pages[index].aspage()
-        samples.check_size(page.imagewidth, page.imagelength, page.samplesperpixel * page.bitspersample // 8)
-        yield page
+
+def _page(tiff: Any, part: Part | None) -> Any:
+    """Read a page's tags where they are, without walking the chain of pages before it."""
+    from tifffile import TiffPage
+
+    if part is None:
+        raise ValueError(_BREAKS_OFF)
+    tiff.filehandle.seek(part.offset)
+    page = TiffPage(tiff, part.page)
+    bytes_per_pixel = page.imagedepth * page.samplesperpixel * page.bitspersample // 8
+    samples.check_size(page.imagewidth, page.imagelength, bytes_per_pixel)
+    page.dataoffsets = tuple(offset + part.further * page.nbytes for offset in page.dataoffsets)
+    return page

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from distrec.core.arrays import Array, Ints
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.isolation import CRASHED
 from distrec.pipeline.work import Item
 from distrec.store.batches import BatchIndex
@@ -16,7 +16,7 @@ from distrec.store.groups import committed_groups, intact_groups
 from distrec.store.layout import State, in_store
 from distrec.store.under_way import left_under_way
 
-MOST_LOSSES = 4  # of workers under one scene, the last three in isolation, before the scene is given up
+MOST_LOSSES = 3  # of workers that had nothing but one scene in isolation, before that scene is given up
 
 
 class Backlog:
@@ -33,29 +33,38 @@ class Backlog:
         self.already_done = int(done.sum())
         self._ordinary = np.flatnonzero(~done & ~suspect)
         self.suspects = deque(self._items(np.flatnonzero(suspect)))
-        self._losses: Counter[SceneRef] = Counter()
+        self._halves: deque[list[Item]] = deque()
+        self._losses_alone: Counter[SceneRef] = Counter()
 
     def __len__(self) -> int:
-        return len(self._ordinary) + len(self.suspects)
+        return len(self._ordinary) + len(self.suspects) + sum(map(len, self._halves))
+
+    @property
+    def has_suspects(self) -> bool:
+        return bool(self.suspects or self._halves)
 
     def take(self, count: int) -> list[Item]:
         taken, self._ordinary = self._ordinary[:count], self._ordinary[count:]
         return self._items(taken)
 
     def take_suspects(self, count: int) -> list[Item]:
-        """Up to `count` scenes that lost workers left behind, but one at a time if even their isolation was lost."""
-        taken = [self.suspects.popleft()]
-        while self.suspects and len(taken) < count:
-            if max(self._losses[taken[0].ref], self._losses[self.suspects[0].ref]) > 1:
-                break
-            taken.append(self.suspects.popleft())
-        return taken
+        """Up to `count` scenes that lost workers left behind, or half of a group whose isolation was lost as well."""
+        if self._halves:
+            return self._halves.popleft()
+        return [self.suspects.popleft() for _ in range(min(count, len(self.suspects)))]
 
-    def put_back(self, items: Sequence[Item]) -> list[Item]:
-        """Take back scenes whose worker was lost; return those that have lost too many."""
-        self._losses.update(item.ref for item in items)
-        self.suspects.extend(item for item in items if self._losses[item.ref] < MOST_LOSSES)
-        return [item for item in items if self._losses[item.ref] >= MOST_LOSSES]
+    def put_back(self, items: Sequence[Item], were_isolated: bool) -> list[Item]:
+        """Take back scenes whose worker was lost; return those that are given up."""
+        if not were_isolated:
+            self.suspects.extend(items)
+        elif len(items) > 1:
+            self._halves.extend([list(items[: len(items) // 2]), list(items[len(items) // 2 :])])
+        else:
+            self._losses_alone[items[0].ref] += 1
+            if self._losses_alone[items[0].ref] == MOST_LOSSES:
+                return list(items)
+            self._halves.append(list(items))
+        return []
 
     @cached_property
     def _features(self) -> BatchIndex:

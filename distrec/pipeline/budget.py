@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from distrec.core.errors import DistrecError
-from distrec.inputs.scenes.listing import SceneRef, scene_size
+from distrec.inputs.scenes.listing import scene_size
+from distrec.inputs.scenes.refs import SceneRef
 
 LEAST_PIXELS = 250e6  # the largest scene there can be; any budget allows one
 PIXELS_PER_THREAD = 25e6  # so that every thread can have a camera's photograph

@@ -10,8 +10,8 @@ from dask.utils import parse_bytes
 
 from distrec.core.errors import DistrecError
 from distrec.inputs.documents import checked_keys, read_document
+from distrec.pipeline.queues import QUEUES
 
-SYSTEMS = ("slurm", "pbs", "sge", "lsf")
 DRIVER_DEFAULTS = {"cores": 2, "memory": "8GB"}  # enough to list millions of scenes; the rest is as for workers
 LEAST_MEMORY_BYTES = 100e6  # less is a slip of the unit: Python does not start in it
 
@@ -40,6 +40,22 @@ class ClusterFile:
     python: str
     tls_folder: Path  # seen by all nodes
 
+    @property
+    def driver_seconds(self) -> int:
+        """The driver's wall time, as its queue reads it; 0 is no limit."""
+        days, _, time = self.driver.walltime.rpartition("-")
+        fields = list(map(int, time.split(":")))
+        units: tuple[int, ...]
+        if days:
+            units = (3600, 60, 1)
+        elif self.system == "lsf" and len(fields) < 3:
+            units = (3600, 60)[-len(fields) :]
+        elif self.system == "slurm" and len(fields) == 1:
+            units = (60,)
+        else:
+            units = (3600, 60, 1)[-len(fields) :]
+        return 86400 * int(days or 0) + sum(field * unit for field, unit in zip(fields, units, strict=False))
+
 
 _RESOURCE_KEYS = tuple(field.name for field in fields(Resources))
 _KEYS = ("system", "jobs", *_RESOURCE_KEYS, "processes", "interface", "prologue", "python", "tls_folder", "driver")
@@ -48,8 +64,8 @@ _KEYS = ("system", "jobs", *_RESOURCE_KEYS, "processes", "interface", "prologue"
 def read_cluster_file(path: str) -> ClusterFile:
     values = _Section(read_document(path, _KEYS), path)
     system = values.text("system").lower()
-    if system not in SYSTEMS:
-        raise values.refusal("system", f"one of {', '.join(SYSTEMS)}")
+    if system not in QUEUES:
+        raise values.refusal("system", f"one of {', '.join(QUEUES)}")
     worker = values.resources()
     processes = values.count("processes") if "processes" in values else worker.cores
     if worker.cores % processes:

@@ -3,17 +3,22 @@
 import logging
 import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 
 from distrec.core.cache import cache_folder
-from distrec.core.digests import build_name, digest_of
+from distrec.core.digests import digest_of
+from distrec.core.errors import DistrecError
 from distrec.core.findings import OUTLINE_CUE, CatalogueEntry, Findings
+from distrec.core.kernel_seals import mark_ready, ready_mark
 from distrec.core.kernels import cpu_type
 from distrec.core.shapes import Shape
 from distrec.pipeline.memory import rare_collections
 from distrec.recognition.warm_up import warm_up
 from distrec.results.detections import Detections
+from distrec.results.polygons import pixel_rings
 from distrec.store.locks import locked
 
 log = logging.getLogger(__name__)
@@ -22,22 +27,33 @@ log = logging.getLogger(__name__)
 @cache
 def ensure_compiled() -> None:
     """Return when every kernel is in the cache. Kernels that are there are not loaded before they are needed."""
-    folder = cache_folder() / "kernels"
-    name = digest_of(build_name(), cpu_type(), sys.version, __file__)
-    ready = folder / f"{name}.ready"
+    ready = ready_mark(cache_folder(), digest_of(cpu_type()))
     if ready.exists():
         return
-    log.info("Compiling for this machine. This happens once, and takes up to a minute.")
-    folder.mkdir(exist_ok=True)
-    with locked(folder / f"{name}.lock"), rare_collections():
-        if not ready.exists():
-            warm_up()
-            _warm_up_masks()
-            ready.touch()
+    # Without any set-up, Python shows a logger's warnings only, and a minute of silence looks like a hang.
+    level = logging.INFO if log.isEnabledFor(logging.INFO) else logging.WARNING
+    log.log(level, "Compiling for this machine. This happens once, and takes up to a minute.")
+    try:
+        ready.parent.mkdir(exist_ok=True)
+        with locked(ready.with_suffix(".lock")), rare_collections():
+            if not ready.exists():
+                warm_up()
+                _warm_up_masks()
+                mark_ready(ready, _kernel_folders())
+    except OSError as error:
+        raise DistrecError(
+            f"cannot keep compiled code in {ready.parent}: {error.strerror}; make room, or set DISTREC_CACHE"
+        ) from error
+
+
+def _kernel_folders() -> set[Path]:
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("distrec.")]
+    kernels = (value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher))
+    return {Path(kernel.stats.cache_path) for kernel in kernels if kernel.stats.cache_path}
 
 
 def _warm_up_masks() -> None:
-    """Call the kernels behind a row of the table, for one triangle that lies on another."""
+    """Call the kernels behind tables and exports, for one triangle that lies on another."""
     triangle = CatalogueEntry("", 0, Shape((np.array([[1.0, 1.0], [7.0, 1.0], [1.0, 7.0]]),)), 1, OUTLINE_CUE, None)
     sure = np.ones(2, np.float32)
     findings = Findings(
@@ -53,4 +69,5 @@ def _warm_up_masks() -> None:
         cover_points=np.zeros((0, 2), np.float32),
         stage2=np.zeros(3, np.int64),
     )
-    list(Detections(findings, (triangle,), None))
+    for instance in Detections(findings, (triangle,), None):
+        pixel_rings(instance.whole_region)

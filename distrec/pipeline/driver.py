@@ -23,7 +23,7 @@ LEAST_ISOLATED_SCENES = 16  # given to one child, if there are as many: it takes
 class Driver:
     def __init__(self, fan_out: FanOut, backlog: Backlog, on_progress: Callable[[Progress], None]) -> None:
         self._fan_out, self._backlog, self._on_progress = fan_out, backlog, on_progress
-        self._in_flight: dict[Any, Sequence[Item]] = {}
+        self._in_flight: dict[Any, tuple[Sequence[Item], bool]] = {}  # each unit, and whether it is isolated
         self._finished: deque[Any] = deque()
         self._enough_finished = threading.Event()
         self._tally = Tally()
@@ -52,13 +52,13 @@ class Driver:
             return  # the lost worker's other scenes are on their way back, and can share a child
         while self._backlog and len(self._in_flight) < self._fan_out.window():
             size = self._fan_out.unit_size(len(self._backlog), self._tally)
-            if self._backlog.suspects:
+            if isolated := self._backlog.has_suspects:
                 items = self._backlog.take_suspects(max(size, LEAST_ISOLATED_SCENES))
                 future = self._fan_out.submit_isolated(items)
             else:
                 items = self._backlog.take(size)
                 future = self._fan_out.submit(items)
-            self._in_flight[future] = items
+            self._in_flight[future] = items, isolated
             future.add_done_callback(self._on_finished)
 
     def _on_finished(self, future: Any) -> None:
@@ -67,7 +67,7 @@ class Driver:
             self._enough_finished.set()
 
     def _collect(self, future: Any) -> None:
-        items = self._in_flight.pop(future)
+        items, isolated = self._in_flight.pop(future)
         try:
             self._tally = self._tally.plus(future.result())
         except DistrecError:
@@ -77,7 +77,7 @@ class Driver:
                 self._tick()  # which has the better message, if the cause is a lost cluster
                 raise
             self._last_loss = time.monotonic()
-            for item in self._backlog.put_back(items):
+            for item in self._backlog.put_back(items, isolated):
                 self._fan_out.ledger.add(item.ref, Failure(f"{CRASHED} ({MOST_LOSSES} workers were lost under it)"))
                 self._tally = self._tally.plus(Tally(failed=1))
 

@@ -5,14 +5,14 @@ import pickle
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from dask.task_spec import Task
 
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.budget import PixelBudget
 from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler, ThreadedScheduler, run_scene
 from distrec.pipeline.isolation import run_isolated
@@ -77,11 +77,11 @@ class FanOut(ABC):
 class Threads(FanOut):
     """Each thread takes a scene at a time. With `share_pairs`, threads without one help with the others' pairs."""
 
-    def __init__(self, job: Job, threads: int, share_pairs: bool) -> None:
+    def __init__(self, job: Job, threads: int, share_pairs: bool, suspects: Iterable[Item]) -> None:
         super().__init__(job)
         self._threads = threads
         self._budget = PixelBudget(threads)
-        self._under_way = UnderWay(open_folder(job.run_url))
+        self._under_way = UnderWay(open_folder(job.run_url), (item.ref for item in suspects))
         self._scenes, self._pairs = ThreadPoolExecutor(threads, "scene"), ThreadPoolExecutor(threads, "pair")
         self._scheduler = (
             ThreadedScheduler(self._pairs, self._budget.has_idle_threads) if share_pairs else SerialScheduler()
@@ -94,7 +94,7 @@ class Threads(FanOut):
         return self._scenes.submit(self._do, *items)
 
     def submit_isolated(self, items: Sequence[Item]) -> Any:
-        return self._scenes.submit(run_isolated, self.job, items)
+        return self._scenes.submit(self._do_isolated, items)
 
     def close(self) -> None:
         for pool in (self._scenes, self._pairs):
@@ -105,6 +105,11 @@ class Threads(FanOut):
     def _do(self, item: Item) -> Tally:
         with self._under_way.noting(item.ref):
             return _do_scene(self.job, item, self._scheduler, self._budget, self.ledger)
+
+    def _do_isolated(self, items: Sequence[Item]) -> Tally:
+        tally = run_isolated(self.job, items)
+        self._under_way.tried(item.ref for item in items)
+        return tally
 
 
 class _OnCluster(FanOut):

@@ -54,7 +54,9 @@ class _Child(subprocess.Popen[bytes]):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD_EACH,
-            start_new_session=True,  # Ctrl-C must not look like a crash; the child ends when its input does
+            # Ctrl-C must not look like a crash; the child ends when its input does. Windows has only the latter way.
+            start_new_session=os.name == "posix",
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         if refusal := self._ask(job):
             raise DistrecError(f"cannot start a process to try scenes one at a time: {refusal.error}")

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.work import Failure, Job, Outcome, Result
 from distrec.store.batches import new_batch_name, write_batch
 from distrec.store.features import write_features
@@ -57,4 +57,5 @@ def _commit(job: Job, scenes: list[tuple[SceneRef, Outcome]]) -> None:
         write_features(folder, in_store(f"{state.features}/{batch}"), features)
     keep_rows(folder, state, batch, {row: result.rows for row, result in results.items()})
     findings = [(ref, results[row].findings._asdict() if row in results else {}) for row, (ref, _) in enumerate(scenes)]
-    write_batch(folder, in_store(f"{state.results}/{batch}"), findings, {"errors": errors})
+    checksums = [results[row].checksum if row in results else None for row in range(len(scenes))]
+    write_batch(folder, in_store(f"{state.results}/{batch}"), findings, {"errors": errors, "checksums": checksums})

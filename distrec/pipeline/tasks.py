@@ -7,11 +7,13 @@ from typing import Any
 
 from distrec.core.arrays import Features
 from distrec.core.errors import DistrecError
+from distrec.inputs.files import printable
 from distrec.inputs.scenes.listing import read_scene
 from distrec.pipeline.libraries import LibraryRef, matcher_of
 from distrec.pipeline.work import Failure, Item, Job, Outcome, Result
 from distrec.recognition import features as extraction
 from distrec.results.detections import Detections
+from distrec.store.batches import pixel_checksum
 from distrec.store.features import read_features
 from distrec.store.layout import in_store
 from distrec.store.tables import rows_of
@@ -26,6 +28,7 @@ class Screened:
     shortlists: dict[int, Any]  # by model; the screen has ruled out those that are absent
     new_features: Features
     pixel_bytes: int
+    checksum: int
 
     def __sizeof__(self) -> int:
         """Tells Dask to bring a pair to its scene, rather than the scene to a pair."""
@@ -37,6 +40,7 @@ def extract(job: Job, item: Item) -> Screened | Failure:
     matcher = matcher_of(job.library)
     try:
         pixels = read_scene(item.ref)
+        checksum = pixel_checksum(pixels)
         parts = matcher.parts(pixels.shape[1], pixels.shape[0])
         stored = read_features(job.run_url, in_store(job.state.features), item.stored, parts)
         missing = tuple(part for part in parts if part not in stored)
@@ -44,8 +48,8 @@ def extract(job: Job, item: Item) -> Screened | Failure:
         features = {part: stored[part] if part in stored else new[part] for part in parts}
         scene, shortlists = matcher.screen(features, pixels)
     except Exception as error:
-        return failure_from(error, item.ref.url)
-    return Screened(item.ref.name, scene, shortlists, new, pixels.nbytes)
+        return failure_from(error, printable(item.ref.url))
+    return Screened(item.ref.name, scene, shortlists, new, pixels.nbytes, checksum)
 
 
 def shortlist(screened: Screened | Failure) -> list[int] | Failure:
@@ -70,7 +74,7 @@ def recognize(job: Job, screened: Screened, matches: list[Any]) -> Outcome:
     try:
         findings = matcher.recognize(screened.scene, matches)
         detections = Detections(findings, matcher.catalogue, job.state.min_score, scene=screened.name)
-        return Result(findings, rows_of(detections, job.state.pixel_size_mm), screened.new_features)
+        return Result(findings, rows_of(detections, job.state.pixel_size_mm), screened.new_features, screened.checksum)
     except Exception as error:
         return failure_from(error)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from distrec.core.arrays import Features
 from distrec.core.findings import Findings
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.libraries import LibraryRef
 from distrec.store.batches import Place
 from distrec.store.layout import State
@@ -35,6 +35,7 @@ class Result:
     findings: Findings
     rows: Rows
     features: Features  # only the parts that are not stored yet
+    checksum: int  # of its pixels
 
 
 @dataclass(frozen=True)

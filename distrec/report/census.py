@@ -37,7 +37,7 @@ def take_census(selection: Selection, scene_table: Path) -> Census:
     scenes, models, scores, empty = array("i"), array("i"), array("d"), array("i")
     stored = np.zeros((len(index_of), SCORE_BINS), np.int64)
     failures: list[tuple[str, str]] = []
-    with csv_writer(scene_table, SCENE_COLUMNS) as rows:
+    with csv_writer(scene_table, SCENE_COLUMNS, selection) as rows:
         for scene in selection:
             rows.writerow(scene_row(scene))
             if scene.status == "failed" and len(failures) < LISTED_FAILURES:

@@ -1,7 +1,7 @@
 """The pictures and outlines of the scenes that a report shows."""
 
+import logging
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,23 @@ import numpy as np
 from distrec.core.arrays import Pixels
 from distrec.core.errors import DistrecError
 from distrec.export.destination import OutputFolder
-from distrec.export.pictures import JPEG_SUFFIXES, Originals, is_plain, save
+from distrec.export.pictures import Originals, is_plain, save
 from distrec.export.selection import Selection
 from distrec.export.threads import picture_threads
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs import files
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.report.paths import outline_paths
 from distrec.results.drawing import reduced
 from distrec.results.instance import Instance
 from distrec.results.regions import Box
+
+log = logging.getLogger(__name__)
 
 PICTURE_SIDE_PX = 1600  # fills most screens
 CARD_SIDE_PX = 320  # a card on a dense screen
 BLURRED_CARD_PX = 160  # a card that would get fewer pixels from the reduced scene gets a picture of its own
 CARD_MARGIN = 1.3  # a card's side over the object's
 JPEG_QUALITY = 85  # enough to judge an outline by
-BROWSER_SUFFIXES = (*JPEG_SUFFIXES, ".png")
 
 Json = dict[str, Any]
 
@@ -40,6 +42,8 @@ def write_gallery(selection: Selection, numbers: set[int], out: OutputFolder) ->
                 size = {"width": detections.width, "height": detections.height}
                 scenes.append({"name": entry.ref.name, **size, "instances": instances})
                 submit(detections, partial(_add_pictures, scenes[-1], entry.ref, originals, f"pictures/{number}", out))
+    if notes := [scene["note"] for scene in scenes if "note" in scene]:
+        log.warning("the report has no picture of %s of its scenes, such as %s", f"{len(notes):,}", notes[0])
     return scenes
 
 
@@ -68,18 +72,22 @@ def _described(instance: Instance, model: int) -> Json:
 def _add_pictures(scene: Json, ref: SceneRef, originals: Originals, stem: str, out: OutputFolder) -> None:
     """A scene that has gone or changed keeps its outlines, and says why it has no picture."""
     zoom = PICTURE_SIDE_PX / max(scene["width"], scene["height"])
-    suffix = Path(ref.name).suffix.lower()
-    as_it_is = zoom >= 1 and suffix in BROWSER_SUFFIXES and is_plain(ref)
-    name = stem + (suffix if as_it_is else ".jpg")
+    name = f"{stem}.jpg"
     path = out.file(name)
     try:
-        if as_it_is:
+        if zoom >= 1 and is_plain(ref):
             originals.copy(ref, path)
         else:
             pixels = originals.pixels(ref)
             save(path, reduced(pixels, PICTURE_SIDE_PX), JPEG_QUALITY)
     except DistrecError as error:
-        scene["note"] = str(error)
+        if out.would_drop(f"{stem}."):
+            raise DistrecError(
+                f"{error}. The earlier report is kept, as it has the picture; --overwrite replaces it"
+            ) from error
+        scene["note"] = str(error).replace(
+            files.printable(ref.url), ref.name
+        )  # the page is sent on, and paths are private
         return
     scene["picture"] = name
     for instance in scene["instances"]:

@@ -62,7 +62,7 @@ def draw_sheet(models: Sequence[Model], catalogue: Catalogue) -> Pixels:
 def _views(models: Sequence[Model]) -> Iterator[tuple[str, Model, View]]:
     """Each view with its label, in the catalogue's order."""
     for model in models:
-        for number, view in enumerate(model.views, 1):
+        for number, view in enumerate(model.views):
             yield model.name if len(model.views) == 1 else f"{model.name} (view {number})", model, view
 
 

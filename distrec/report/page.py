@@ -50,7 +50,7 @@ def write_report(
         templates.filters["count"] = "{:,}".format
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         page = templates.get_template("page.html").render(
-            title=run.url.rstrip("/").rpartition("/")[2],
+            title=run.folder.name,
             version=__version__,
             threshold=_threshold(run, min_score),
             tally=selection.tally,

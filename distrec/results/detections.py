@@ -77,6 +77,17 @@ class Detections(Sequence[Instance]):
     def __repr__(self) -> str:
         return f"<Detections: {len(self)} in {self.scene or 'a scene'} of {self.width} x {self.height} px>"
 
+    def __contains__(self, value: object) -> bool:
+        return self.count(value) > 0
+
+    def count(self, value: object) -> int:
+        """How many instances there are of the model with this name."""
+        if not isinstance(value, str):
+            return self._instances.count(value)
+        if all(entry.model != value for entry in self.catalogue):
+            raise DistrecError(f"there is no model called {value!r}")
+        return sum(model == value for model, _ in self.models_and_scores())
+
     def at(self, min_score: float | None) -> "Detections":
         """The same scene at another threshold, lower or higher."""
         return Detections(self._findings, self.catalogue, min_score, scene=self.scene, pixels=self.pixels)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from itertools import cycle
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,10 +12,8 @@ from distrec.core.arrays import Array, Bools, Floats, Pixels
 from distrec.core.errors import DistrecError
 from distrec.results.instance import Instance
 from distrec.results.regions import Box, Region
+from distrec.results.scene_instances import SceneInstances
 from distrec.results.strokes import strokes
-
-if TYPE_CHECKING:
-    from distrec.results.detections import Detections
 
 Colour = tuple[int, int, int]
 
@@ -61,7 +59,7 @@ def reduced(pixels: Pixels, max_side: int | None) -> Pixels:
     return np.atleast_3d(np.asarray(cv2.resize(smaller, size), np.uint8))
 
 
-def draw(detections: "Detections", pixels: Array, max_side: int | None = None) -> Pixels:
+def draw(detections: SceneInstances, pixels: Array, max_side: int | None = None) -> Pixels:
     """Return an RGB copy of the scene with each instance outlined and named."""
     pixels = np.atleast_3d(pixels)
     if pixels.dtype != np.uint8 or pixels.shape[:2] != (detections.height, detections.width):

@@ -3,26 +3,24 @@
 import base64
 import io
 from html import escape
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from distrec.results import table
-
-if TYPE_CHECKING:
-    from distrec.results.detections import Detections
+from distrec.results.drawing import draw
+from distrec.results.scene_instances import SceneInstances
 
 PICTURE_SIDE_PX = 1000  # about the width of a cell
 SHOWN_ROWS = 30  # about a screen
 SHOWN_COLUMNS = slice(1, 12)  # from `instance` to `cut_by_frame`
 
 
-def as_html(detections: "Detections") -> str:
+def as_html(detections: SceneInstances) -> str:
     """The drawn scene, if its pixels are at hand, above the first rows of its table."""
     parts = [f"<p>{escape(repr(detections).strip('<>'))}</p>"]
     if detections.pixels is not None:
         jpeg = io.BytesIO()
-        Image.fromarray(detections.draw(max_side=PICTURE_SIDE_PX)).save(jpeg, "JPEG", quality=90)
+        Image.fromarray(draw(detections, detections.pixels, PICTURE_SIDE_PX)).save(jpeg, "JPEG", quality=90)
         parts.append(f'<img alt="the scene" src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}">')
     lines = [("th", table.columns()), *(("td", record) for record in table.records(detections)[:SHOWN_ROWS])]
     parts.append("<table>")

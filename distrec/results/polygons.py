@@ -7,6 +7,7 @@ import numpy as np
 
 from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import kernel
+from distrec.core.shapes import signed_area
 from distrec.results.regions import Region
 
 SMOOTHING_PX = 0.6  # just over the half pixel by which a mask's steps stray from a straight edge
@@ -16,6 +17,19 @@ def pixel_rings(region: Region) -> list[Floats]:
     """The exact borders of a region, as (K, 2) corners of pixels, wound like the rings of a `Shape`."""
     corners, ring_offsets = _trace(region.runs, region.height)
     return [corners[start:end] for start, end in pairwise(ring_offsets.tolist())]
+
+
+def pixel_polygons(region: Region) -> list[Floats]:
+    """The exact border of each piece of a region as one polygon, on which its holes hang."""
+    rings = pixel_rings(region)
+    if len(rings) < 2:
+        return rings
+    pieces = [[ring] for ring in sorted(rings, key=signed_area) if signed_area(ring) > 0]
+    for hole in (ring for ring in rings if signed_area(ring) < 0):
+        on_edge = (hole[0] + np.sign(hole[1] - hole[0]) / 2).tolist()  # no other ring passes here
+        around = (piece for piece in pieces if cv2.pointPolygonTest(piece[0].astype(np.float32), on_edge, False) > 0)
+        next(around).append(hole)  # the smallest comes first
+    return list(map(_joined, pieces))
 
 
 def polygon(region: Region) -> Floats:

@@ -1,9 +1,8 @@
 """The two tables of a run: a row per instance, and a row per scene."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from distrec.results.detections import Detections
+from distrec.results.scene_instances import SceneInstances
 
 SCENE_COLUMNS = ["scene", "status", "count", "error"]
 
@@ -41,7 +40,7 @@ def columns(pixel_size_mm: float | None = None) -> list[str]:
     return list(column_types(pixel_size_mm))
 
 
-def records(detections: "Detections", pixel_size_mm: float | None = None) -> list[list[Any]]:
+def records(detections: SceneInstances, pixel_size_mm: float | None = None) -> list[list[Any]]:
     """One list of typed values per instance, rounded to well below the accuracy of a fit."""
     table = []
     for instance in detections:
@@ -73,7 +72,7 @@ def records(detections: "Detections", pixel_size_mm: float | None = None) -> lis
     return table
 
 
-def rows(detections: "Detections", pixel_size_mm: float | None = None) -> list[list[Any]]:
+def rows(detections: SceneInstances, pixel_size_mm: float | None = None) -> list[list[Any]]:
     """The rows of detections.csv, for `csv.writer`."""
     table = records(detections, pixel_size_mm)
     for row in table:

@@ -5,14 +5,15 @@ import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import imagecodecs
 import numpy as np
 
-from distrec.core.arrays import Array, Arrays, Ints, offsets_of
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.core.arrays import Array, Arrays, Ints, Pixels, offsets_of
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.store.folders import Folder
-from distrec.store.groups import read_group, remove_group, write_group
+from distrec.store.groups import committed_groups, read_group, remove_group, write_group
 from distrec.store.markers import Attributes
 
 KEY_BYTES = 16  # of a scene's key: no two of 10^12 scenes are likely to share one
@@ -30,12 +31,33 @@ class Place(NamedTuple):
 
 def scene_key(ref: SceneRef) -> bytes:
     """What a scene's features and results are stored under. It changes with the file, but not with the scene's name."""
+    return ref.earlier_key or own_key(ref)
+
+
+def own_key(ref: SceneRef) -> bytes:
+    """The key of a scene that has not been recognised from another place."""
     identity = f"{ref.url}\0{ref.page}\0{ref.fingerprint}".encode(errors="surrogatepass")
     return hashlib.blake2b(identity, digest_size=KEY_BYTES).digest()
 
 
 def scene_keys(refs: Iterable[SceneRef]) -> Array:
     return np.fromiter(map(scene_key, refs), KEY_TYPE)
+
+
+def pixel_checksum(pixels: Pixels) -> int:
+    """CRC-32, by which a scene is recognised in another place."""
+    return imagecodecs.zlibng_crc32(cast(bytes, pixels))  # any buffer will do
+
+
+def stored_checksums(folder: Folder, results: str, refs: Iterable[SceneRef]) -> dict[bytes, int]:
+    """The `pixel_checksum` of each of these scenes that is done, by key."""
+    wanted = {scene_key(ref).hex() for ref in refs}
+    return {
+        bytes.fromhex(key): checksum
+        for _, attributes in committed_groups(folder, results)
+        for key, checksum in zip(attributes["scenes"], attributes.get("checksums", ()), strict=False)
+        if key in wanted and checksum is not None
+    }
 
 
 def new_batch_name() -> str:

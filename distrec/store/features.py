@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from distrec.core.arrays import Arrays, Features, nest, unnest
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.store.batches import Place, read_batch, write_batch
 from distrec.store.folders import Folder, open_folder
 from distrec.store.groups import DamagedError, remove_group

@@ -4,6 +4,7 @@ The arrays are written first. The group's own ``zarr.json`` comes last and is th
 distrec nor Zarr sees a group. It lists the files and their checksum, because Zarr reads a missing chunk as zeros.
 """
 
+import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from zarr.core.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore
 
 from distrec.core.arrays import Array, Arrays
+from distrec.core.digests import digest_of
 from distrec.core.errors import DistrecError
 from distrec.store.folders import Bytes, Folder, RemoteFolder
 from distrec.store.markers import MARKER, Attributes, marker_of, parse_marker
@@ -35,7 +37,11 @@ def write_group(folder: Folder, path: str, arrays: Arrays, attributes: Mapping[s
     """Write and commit a group."""
     files = {f"{name}/{key}": content for name, array in arrays.items() for key, content in _encode(array).items()}
     folder.write_many({f"{path}/{file}": content for file, content in files.items()})
-    inventory = {"files": list(files), "crc32": _checksum(files.values())}
+    inventory: Attributes = {"files": list(files), "crc32": _checksum(files.values())}
+    if isinstance(folder, RemoteFolder):
+        inventory["etags"] = digest_of(
+            *(hashlib.md5(each, usedforsecurity=False).hexdigest() for each in files.values())
+        )
     folder.write(f"{path}/{MARKER}", marker_of({**attributes, **inventory}))
 
 
@@ -70,12 +76,14 @@ def committed_groups(folder: Folder, parent: str) -> Iterator[tuple[str, Attribu
 
 def intact_groups(folder: Folder, parent: str) -> Iterator[tuple[str, Attributes]]:
     """Like `committed_groups`, but remove each damaged group instead of giving it."""
-    # An object store checks its objects' bytes itself, and lists a thousand for the price of reading one.
-    present = folder.files_under(parent) if isinstance(folder, RemoteFolder) else set()
+    # An object store lists a thousand objects for the price of reading one, and an ETag is mostly the content's MD5.
+    etags = folder.files_under(parent) if isinstance(folder, RemoteFolder) else {}
     for name, attributes in committed_groups(folder, parent):
         path = f"{parent}/{name}"
-        listed = present and all(f"{path}/{file}" in present for file in attributes["files"])
-        if listed or _checked_files(folder, path, attributes) is not None:
+        as_written = etags and attributes.get("etags") == digest_of(
+            *(etags.get(f"{path}/{file}") for file in attributes["files"])
+        )
+        if as_written or _checked_files(folder, path, attributes) is not None:
             yield name, attributes
         else:
             remove_group(folder, path)

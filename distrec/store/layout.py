@@ -16,7 +16,7 @@ from distrec.store.folders import DiskFolder, Folder
 from distrec.store.locks import locked
 from distrec.store.markers import MARKER, marker_of, parse_marker
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STORE = "store.zarr"
 WORK = ".distrec"  # what a driver keeps beside the store; all of it can be made again
 DETECTIONS_TABLE = "detections.csv"

@@ -4,9 +4,10 @@ import json
 import os
 import socket
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
-from distrec.store.folders import Folder
+from distrec.store.folders import Folder, InUseError
 from distrec.store.layout import WORK
 
 HEARTBEAT_SECONDS = 2.0  # between two writes
@@ -51,7 +52,8 @@ class _Driver:
 
 
 def write_heartbeat(folder: Folder, progress: Progress) -> None:
-    folder.write(_PATH, json.dumps({"progress": asdict(progress), "driver": asdict(_Driver())}).encode())
+    with suppress(InUseError):  # the next one comes soon
+        folder.write(_PATH, json.dumps({"progress": asdict(progress), "driver": asdict(_Driver())}).encode())
 
 
 def clear_heartbeat(folder: Folder) -> None:

@@ -7,14 +7,15 @@ from typing import Literal, NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.findings import Catalogue, Findings
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
+from distrec.inputs.urls import public_text
 from distrec.results.detections import Detections
 from distrec.store.batches import BatchIndex, Place, read_batch, scene_keys
 from distrec.store.catalogues import read_catalogue
 from distrec.store.folders import Folder, open_folder
 from distrec.store.groups import committed_groups
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, STORE, WORK, State, in_store, read_state
-from distrec.store.listings import SECTION_SCENES, read_section
+from distrec.store.listings import SECTION_SCENES, read_section, section_count
 from distrec.store.progress import Progress, read_heartbeat
 
 Status = Literal["done", "failed", "pending"]
@@ -117,14 +118,14 @@ class Run:
         return BatchIndex(committed_groups(self.folder, in_store(self.state.results)))
 
     def _sections(self) -> Iterator[list[SceneRef]]:
-        return map(self._section, range(-(-len(self) // SECTION_SCENES)))
+        return map(self._section, range(section_count(len(self))))
 
     def _entries_of(self, refs: list[SceneRef]) -> Iterator[SceneEntry]:
         for ref, places in zip(refs, self._index.places(scene_keys(refs)), strict=True):
             if not places:
                 yield SceneEntry(ref, "pending", "", None)
             elif places[0] in self._index.errors:
-                yield SceneEntry(ref, "failed", self._index.errors[places[0]], places[0])
+                yield SceneEntry(ref, "failed", public_text(self._index.errors[places[0]]), places[0])
             else:
                 yield SceneEntry(ref, "done", "", places[0])
 

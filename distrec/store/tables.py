@@ -8,8 +8,9 @@ import csv
 import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from distrec.core.digests import digest_of
@@ -17,7 +18,8 @@ from distrec.results import table
 from distrec.results.detections import Detections
 from distrec.store.folders import Folder
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, WORK, State
-from distrec.store.reader import OPEN_BATCHES, Run
+from distrec.store.own_files import OwnFiles
+from distrec.store.reader import OPEN_BATCHES, Run, SceneEntry
 
 
 class Rows(NamedTuple):
@@ -38,29 +40,41 @@ def keep_rows(folder: Folder, state: State, batch: str, rows: Mapping[int, Rows]
     folder.write(_kept_path(state, batch), json.dumps(rows).encode())
 
 
-def write_tables(run: Run) -> dict[str, int]:
+def write_tables(run: Run, out: OwnFiles, subfolder: str = "") -> dict[str, int]:
     """Write both tables, and return the number of instances of each model."""
-    kept = lru_cache(OPEN_BATCHES)(partial(_kept_rows, run))
     counts = Counter(dict.fromkeys(run.model_names, 0))
-    with run.folder.writing(SCENES_TABLE) as scenes, run.folder.writing(DETECTIONS_TABLE) as detections:
-        detections.write(_encoded(_as_csv([table.columns(run.pixel_size_mm)])))
-        scenes.write(_encoded(_as_csv([table.SCENE_COLUMNS])))
-        for entry in run.entries():
-            count = None
-            if entry.status == "done" and entry.place:
-                rows = kept(entry.place.batch).get(entry.place.row)
-                if rows is None or rows.scene != entry.ref.name:
-                    rows = rows_of(run.detections(run.record(entry)), run.pixel_size_mm)
-                detections.write(_encoded(rows.text))
-                counts.update(rows.models)
-                count = len(rows.models)
-            scenes.write(_encoded(_as_csv([table.scene_row(entry.ref.name, entry.status, count, entry.error)])))
+    start = "".encode(table_encoding(run))
+    with out.writing(subfolder + SCENES_TABLE) as scenes, out.writing(subfolder + DETECTIONS_TABLE) as detections:
+        detections.write(start + _encoded(_as_csv([table.columns(run.pixel_size_mm)])))
+        scenes.write(start + _encoded(_as_csv([table.SCENE_COLUMNS])))
+        for entry, rows in _rows_by_scene(run):
+            detections.write(_encoded(rows.text))
+            counts.update(rows.models)
+            scenes.write(_encoded(_as_csv([table.scene_row(rows.scene, entry.status, len(rows.models), entry.error)])))
     return dict(counts)
 
 
-def remove_tables(folder: Folder) -> None:
-    folder.remove(DETECTIONS_TABLE)
-    folder.remove(SCENES_TABLE)
+def instance_counts(run: Run) -> dict[str, int]:
+    """What `write_tables` would return."""
+    counts = Counter(model for _, rows in _rows_by_scene(run) for model in rows.models)
+    return {model: counts[model] for model in run.model_names}
+
+
+def table_encoding(run: Run) -> str:
+    """UTF-8, with the byte order mark if there is more than ASCII: without it, Excel garbles such text."""
+    texts = chain(run.model_names, (entry.ref.name + entry.error for entry in run.entries()))
+    return "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
+
+
+def _rows_by_scene(run: Run) -> Iterator[tuple[SceneEntry, Rows]]:
+    kept = lru_cache(OPEN_BATCHES)(partial(_kept_rows, run))
+    for entry in run.entries():
+        rows: Rows | None = Rows(entry.ref.name, "", [])
+        if entry.status == "done" and entry.place:
+            rows = kept(entry.place.batch).get(entry.place.row)
+        if rows is None or rows.scene != entry.ref.name:
+            rows = rows_of(run.detections(run.record(entry)), run.pixel_size_mm)
+        yield entry, rows
 
 
 def _kept_rows(run: Run, batch: str) -> dict[int, Rows]:

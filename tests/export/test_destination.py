@@ -2,6 +2,7 @@ import pytest
 from PIL import Image
 
 from distrec.core.errors import DistrecError
+from distrec.export import destination
 from distrec.export.formats import export
 
 
@@ -23,6 +24,12 @@ def test_an_earlier_export_is_replaced_unless_it_was_edited(run, tmp_path):
         with pytest.raises(DistrecError, match=edited):
             export(run, name, tmp_path / path)
         assert (tmp_path / edited).read_text() == "corrected by hand"
+
+
+def test_a_cache_that_takes_no_ledger_does_not_fail_the_export(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(destination, "cache_folder", lambda: tmp_path / "scenes/a.png")
+    assert export(run, "csv", tmp_path / "out.csv").instances == 8
+    assert (tmp_path / "out.csv").exists()
 
 
 def test_exporting_again_removes_its_own_stale_files_and_no_others(run, tmp_path):

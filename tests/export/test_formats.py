@@ -1,21 +1,28 @@
 import csv
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet
 import pytest
 import supervision
+import yaml
 from PIL import ExifTags, Image
+from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
 from distrec.cli.app import app
 from distrec.core.errors import DistrecError
 from distrec.evaluate.truth import read_truth
+from distrec.export.coco import segmentation
 from distrec.export.formats import export
 from distrec.export.options import Format
 from distrec.inputs.scenes.listing import read_scene
+from distrec.report.page import write_report
+from distrec.results.regions import Region
+from distrec.store.own_files import OwnFiles
 from distrec.store.tables import write_tables
 from tests.results.piles import BAR, CATALOGUE, PLATE, WASHER, at, findings_of, pile
 from tests.results.runs import noise, stored_run
@@ -30,7 +37,7 @@ def iou(first, second):
 
 
 def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -51,7 +58,7 @@ def test_coco_masks_are_pixel_exact_in_pycocotools(tmp_path, masks):
     run = stored_run(tmp_path, {"a.png": findings_of(placed, [(k, j) for k in range(20) for j in range(k)])})
     export(run, "coco", tmp_path / "out.json", masks=masks)
     coco = COCO(tmp_path / "out.json")
-    assert {type(annotation["segmentation"]) for annotation in coco.anns.values()} == {list, dict}
+    assert {type(annotation["segmentation"]) for annotation in coco.anns.values()} == {list}
     for annotation, instance in zip(coco.anns.values(), run.detections("a.png"), strict=True):
         mask = getattr(instance, f"{masks}_mask")()
         assert np.array_equal(coco.annToMask(annotation), mask)
@@ -69,7 +76,28 @@ def test_coco_fields(run, tmp_path):
     assert (plate["score"], plate["occluded_by"], plate["transform"]) == (0.99, [8], [[1, 0, 20], [0, 1, 30]])
     assert sorted(np.reshape(plate["outline"], (-1, 2)).tolist()) == [[20, 30], [20, 70], [80, 30], [80, 70]]
     assert len(plate["segmentation"]) == 2
-    assert isinstance(coco.anns[2]["segmentation"], dict)  # the washer has a hole
+    assert len(coco.anns[2]["segmentation"]) == 1  # the washer, with its hole
+
+
+def test_coco_polygons_are_exact_for_any_mask():
+    rng = np.random.default_rng(0)
+    nested = np.pad(np.pad(np.pad(np.pad([[0]], 1, constant_values=1), 1), 1, constant_values=1), 2)
+    for mask in (nested > 0, *(rng.random((30, 40)) < share for share in np.linspace(0, 1, 21))):
+        coded = coco_masks.merge(coco_masks.frPyObjects(segmentation(Region.from_mask(mask)), *mask.shape))
+        np.testing.assert_array_equal(coco_masks.decode(coded), mask)
+
+
+def test_coco_gives_the_pages_of_a_stack_files_that_tools_can_open(tmp_path):
+    (tmp_path / "scenes").mkdir()
+    pages = [noise(200, 150), ~noise(200, 150)]
+    Image.fromarray(pages[0]).save(tmp_path / "scenes/b.tif", save_all=True, append_images=[Image.fromarray(pages[1])])
+    run = stored_run(tmp_path, dict.fromkeys(["a.png", "b.tif#0", "b.tif#1"], pile()))
+    export(run, "coco", tmp_path / "found.json")
+    data_set = supervision.DetectionDataset.from_coco(str(tmp_path / "found-images"), str(tmp_path / "found.json"))
+    np.testing.assert_array_equal([bgr[..., ::-1] for _, bgr, _ in data_set], [pages[0], *pages])
+    assert list(read_truth(tmp_path / "found.json").images_of(["a.png", "b.tif#1"])) == ["a.png", "b.tif#1"]
+    export(run, "coco", tmp_path / "bare.json", images=False)
+    assert COCO(tmp_path / "bare.json").imgs[3]["file_name"] == "b.tif#1"
 
 
 def test_coco_results_take_another_files_ids(run, tmp_path):
@@ -91,6 +119,25 @@ def test_yolo_segments_load_in_supervision(run, tmp_path):
     assert found.class_id.tolist() == [PLATE, WASHER, PLATE, BAR]
     for mask, instance in zip(found.mask, run.detections("a.png"), strict=True):
         assert iou(mask, instance.visible_mask()) > 0.85  # supervision fills the pixels on the border too
+
+
+def test_yolo_keeps_some_scenes_for_validation_and_always_the_same(tmp_path):
+    run = stored_run(tmp_path, {f"{number}.png": findings_of([], size=(8, 8)) for number in range(10)})
+    out = tmp_path / "out"
+
+    def sides(**options):
+        export(run, "yolo", out, **options)
+        settings = yaml.safe_load((out / "data.yaml").read_text())
+        return [{out / line for line in (out / settings[side]).read_text().split()} for side in ("train", "val")]
+
+    train, validation = sides()
+    assert (len(train), len(validation), train | validation) == (8, 2, set((out / "images").iterdir()))
+    (out / "labels.cache").write_text("a trainer's")
+    assert sides() == [train, validation] and not (out / "labels.cache").exists()
+    assert validation < sides(split=0.5)[1] and [len(side) for side in sides(split=0)] == [10, 0]
+    for name, split in (("yolo", 20), ("coco", 0.2)):
+        with pytest.raises(DistrecError, match="--split"):
+            export(run, name, tmp_path / "refused", split=split)
 
 
 def test_yolo_boxes_turn_with_the_object_and_stay_in_the_frame(tmp_path):
@@ -127,7 +174,7 @@ def test_cutouts_hold_the_scenes_pixels_under_the_mask(run, tmp_path):
 def test_tables(run, tmp_path):
     for name in ("csv", "parquet", "scenes"):
         export(run, name, tmp_path / "out" / name)
-    write_tables(run)
+    write_tables(run, OwnFiles(run.folder))
     assert (tmp_path / "out/csv").read_bytes() == (tmp_path / "run/detections.csv").read_bytes()
     rows = pyarrow.parquet.read_table(tmp_path / "out/parquet").to_pylist()
     assert [row["x"] for row in rows] == [float(row["x"]) for row in read_csv(tmp_path / "out/csv")]
@@ -138,6 +185,18 @@ def test_tables(run, tmp_path):
         ["c.png", "failed", "", "truncated"],
         ["d.png", "pending", "", ""],
     ]
+
+
+def test_only_a_table_with_more_than_ascii_starts_with_the_mark_that_excel_needs(tmp_path):
+    catalogue = tuple(replace(entry, model=str(number)) for number, entry in enumerate(CATALOGUE))
+    for name, start in (("dice.png", b"scene"), ("Würfel.png", b"\xef\xbb\xbfscene")):
+        run = stored_run(tmp_path / name, {name: pile()}, catalogue)
+        write_tables(run, OwnFiles(run.folder))
+        export(run, "labels", run.folder.path / "labels")
+        export(run, "csv", run.folder.path / "export.csv")
+        tables = list(run.folder.path.rglob("*.csv"))
+        assert len(tables) == 5
+        assert all(table.read_bytes().startswith(start) and read_csv(table)[0]["scene"] == name for table in tables)
 
 
 def test_missing_pyarrow_gives_the_install_command(run, tmp_path, monkeypatch):
@@ -157,12 +216,13 @@ def test_exporting_at_a_score_equals_running_at_it(tmp_path, name):
     assert contents(tmp_path / "first") == contents(tmp_path / "second") != contents(tmp_path / "third")
 
 
-def test_empty_results_are_valid(tmp_path):
+def test_empty_results_are_valid(tmp_path, caplog):
     run = stored_run(tmp_path, {"a.png": findings_of([])})
     for name in Format:
         export(run, name, tmp_path / f"out-{name}")
     assert (len(COCO(tmp_path / "out-coco").imgs), len(COCO(tmp_path / "out-coco").anns)) == (1, 0)
     assert json.loads((tmp_path / "out-coco-results").read_text()) == []
+    assert "loadRes cannot read an empty list" in caplog.text
     assert pyarrow.parquet.read_table(tmp_path / "out-parquet").num_rows == 0
     assert len(read_yolo(tmp_path / "out-yolo")[0][2]) == 0
     assert not np.array(Image.open(tmp_path / "out-labels/a.png")).any()
@@ -173,7 +233,8 @@ def test_a_wholly_hidden_instance_is_kept_in_coco_and_counted_elsewhere(tmp_path
         tmp_path, {"a.png": findings_of([(PLATE, at(0, 0, scale=3), 0.9), (BAR, at(9, 9), 0.8)], [(0, 1)])}
     )
     export(run, "coco", tmp_path / "out.json")
-    assert COCO(tmp_path / "out.json").anns[2]["area"] == 0
+    coco = COCO(tmp_path / "out.json")
+    assert coco.anns[2]["area"] == coco.annToMask(coco.anns[2]).sum() == 0
     assert export(run, "yolo", tmp_path / "out").without_pixels == 1
 
 
@@ -204,24 +265,22 @@ def test_a_turned_photograph_is_copied_upright(tmp_path):
     assert (tmp_path / "out/images/plain.jpg").read_bytes() == (tmp_path / "scenes/plain.jpg").read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("name", "options", "copy"),
-    [
-        ("a.BMP", {}, "a.bmp"),
-        ("a.tif", {}, "a.tif"),
-        ("a.tif", {"compression": "tiff_lzw"}, "a.png"),
-        ("a.tif", {"tiffinfo": {ExifTags.Base.Orientation: 3}}, "a.png"),
-        ("a.webp", {"lossless": True}, "a.png"),
-    ],
-)
-def test_only_files_that_every_tool_reads_alike_are_copied_as_they_are(tmp_path, name, options, copy):
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.BMP"])
+def test_a_copy_has_the_scenes_pixels_and_not_where_it_was_taken(tmp_path, name):
     (tmp_path / "scenes").mkdir()
-    Image.fromarray(noise(200, 150)).save(tmp_path / "scenes" / name, **options)
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "my home"
+    picture = Image.linear_gradient("L").resize((200, 150))
+    picture.save(tmp_path / "scenes" / name, exif=exif.tobytes(), xmp=b"<gps>my home</gps>")
+    assert name == "a.BMP" or b"my home" in (tmp_path / "scenes" / name).read_bytes()
     run, out = stored_run(tmp_path, {name: pile()}), tmp_path / "out"
-    export(run, "yolo", out)
-    [(path, bgr, found)] = read_yolo(out)
-    assert (path, len(found)) == (f"{out}/images/{copy}", 4)
-    assert np.array_equal(bgr[..., ::-1], read_scene(run[name].ref))
+    export(run, "yolo", out / "yolo")
+    export(run, "labelme", out / "labelme")
+    write_report(run, out / "report")
+    assert not any(b"my home" in content for content in contents(out).values())
+    [(path, bgr, found)] = read_yolo(out / "yolo")
+    assert (path[-5:], len(found)) == ("a.jpg" if name == "a.jpg" else "a.png", 4)
+    np.testing.assert_allclose(bgr[..., 2], read_scene(run[name].ref)[..., 0], atol=2 if name == "a.jpg" else 0)
 
 
 def test_the_command_says_what_it_wrote_and_left_out(run, tmp_path):

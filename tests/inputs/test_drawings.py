@@ -58,6 +58,23 @@ def notes(space):
     space.add_linear_dim((500, 320), (500, 300), (620, 300)).render()
 
 
+def notes_in_german(space):
+    """Told from the part by their pattern, whoever it is inherited from, or by their layer."""
+    space.doc.linetypes.add("VERDECKT", [3.0, 2.0, -1.0])
+    space.doc.layers.add("Kanten", linetype="VERDECKT")
+    space.doc.blocks.new("bohrung").add_circle((0, 0), 3, dxfattribs={"linetype": "BYBLOCK"})
+    space.add_blockref("bohrung", (545, 290), dxfattribs={"linetype": "VERDECKT"})
+    for x, layer in ((555, "Kanten"), (565, "Defpoints"), (575, "IV_BEND_DOWN")):
+        space.add_circle((x, 290), 3, dxfattribs={"layer": layer})
+
+
+def solid_under_a_dashed_name(space):
+    space.doc.linetypes.add("BORDER_SOLID", [0.0])
+    polyline(space)
+    for entity in space:
+        entity.dxf.linetype = "BORDER_SOLID"
+
+
 def border(space):
     space.add_lwpolyline([(400, 100), (700, 100), (700, 400), (400, 400)], close=True, dxfattribs={"layer": "Sheet"})
 
@@ -89,9 +106,25 @@ def test_an_svg_has_the_size_of_its_units_or_else_that_in_a_browser(tmp_path, si
     assert_outline(view_of(svg(tmp_path, FILLED, size), settings), [ring * scale for ring in RINGS], 0.1 * scale)
 
 
-@pytest.mark.parametrize("steps", [[polyline], [loose_lines], [block], [polyline, notes]])
+@pytest.mark.parametrize(
+    "steps",
+    [[polyline], [loose_lines], [block], [polyline, notes], [polyline, notes_in_german], [solid_under_a_dashed_name]],
+)
 def test_a_dxf_gives_its_outline_and_holes(tmp_path, steps):
     assert_outline(view_of(dxf(tmp_path, *steps)), RINGS, 0.3)
+
+
+def test_the_bend_lines_of_a_flat_box_make_no_hole(tmp_path):
+    corners = np.array([(0, 0), (120, 0), (120, 90), (0, 90)])
+
+    def flat_box(space):
+        space.add_lwpolyline(corners, close=True)
+        for start, end in (((20, 0), (20, 90)), ((100, 0), (100, 90)), ((0, 20), (120, 20)), ((0, 70), (120, 70))):
+            space.add_line(start, end)
+        space.add_circle((20, 45), 8)
+
+    outer, hole = view_of(dxf(tmp_path, flat_box)).shape.rings
+    np.testing.assert_allclose([np.ptp(outer, axis=0), np.ptp(hole, axis=0)], [(120, 90), (16, 16)], atol=0.5)
 
 
 def test_a_binary_dxf_takes_pixels_per_unit_and_layers(tmp_path):

@@ -9,6 +9,7 @@ from PIL import Image
 from distrec.core.errors import DistrecError
 from distrec.inputs import samples
 from distrec.inputs.images import as_pixels, image_size
+from distrec.inputs.scenes.listing import list_scenes
 from tests.inputs import forms, parts
 
 RGB = parts.photograph(parts.coverage(parts.placed(parts.bracket(), 17, (36, 27), 0.4), (75, 53)), fading=0.2)
@@ -27,6 +28,7 @@ def test_a_lossless_file_gives_the_same_pixels(tmp_path, name):
     np.testing.assert_array_equal(pixels, RGB, strict=True)
     assert pixels.flags.c_contiguous and pixels.flags.writeable  # or the kernels would be compiled a second time
     assert image_size(str(path)) == (75, 53)
+    assert len(list_scenes(tmp_path)) == 1
 
 
 @pytest.mark.parametrize("name", forms.LOSSY)
@@ -99,6 +101,16 @@ def test_padding_that_cameras_write_into_a_jpeg_is_forgiven(tmp_path):
     clean, data = as_pixels(path), path.read_bytes()
     path.write_bytes(data[:-2] + bytes(40) + data[-2:] + b"a phone's film clip")
     np.testing.assert_allclose(as_pixels(path), clean, atol=2)
+
+
+def test_a_jpeg_that_has_lost_data_before_its_end_mark_fails_and_one_that_ends_in_grey_does_not(tmp_path):
+    boxed = np.pad(RGB, ((0, 27), (0, 0), (0, 0)), constant_values=128)
+    path = parts.save(tmp_path / "boxed.jpg", boxed)
+    assert (as_pixels(path)[-1] == 128).all()
+    data = path.read_bytes()
+    path.write_bytes(data[:-200] + data[-2:])
+    with pytest.raises(DistrecError, match=r"boxed\.jpg: .*truncated"):
+        as_pixels(path)
 
 
 def test_another_format_is_named_with_what_to_do(tmp_path):

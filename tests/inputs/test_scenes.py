@@ -43,6 +43,22 @@ def test_hidden_files_other_files_and_runs_are_passed_over(folder):
     assert names(folder, exclude=[folder / "a"]) == NAMES[2:]
 
 
+def test_files_of_other_kinds_are_counted_by_suffix(folder, caplog):
+    for name in ("a/clip.mp4", "b/CLIP.MP4", "box.zip", "README", ".hidden"):
+        (folder / name).write_text("no picture")
+    for arguments in ([folder], [f"{folder}/**/*"], list(folder.iterdir())):
+        assert names(*arguments) == NAMES
+        assert caplog.messages[-1].endswith("other kinds: 2 .mp4, 1 without a suffix, 1 .zip")
+    with pytest.raises(DistrecError, match=r"only 1 \.zip"):
+        names(folder / "box.zip")
+
+
+def test_a_pattern_in_a_folder_whose_name_looks_like_one(folder, monkeypatch):
+    shoot = folder.rename(folder.with_name("shoot [2024]"))
+    monkeypatch.chdir(shoot)
+    assert names("[ab]/*.png") == names(f"{shoot}/*/*.png") == ["a/1.png", "b/1.png"]
+
+
 def test_names_start_at_the_common_parent_and_each_scene_comes_once(folder):
     assert names(folder / NAMES[3]) == [NAMES[3][2:]]
     assert names(folder / "b", folder / "a", folder / "a/1.png") == NAMES

@@ -1,6 +1,5 @@
 """A small set, and the results of an undisturbed run on it, which every other run must equal."""
 
-import logging
 import os
 import shutil
 import sys
@@ -12,6 +11,7 @@ from distributed import Client, LocalCluster
 
 import distrec
 from distrec.cli import main
+from distrec.pipeline import clusters
 from distrec.synth.sets import write_set
 from distrec.synth.shapes import pictures
 from distrec.synth.styles import STYLES
@@ -77,11 +77,8 @@ def client():
 
 
 @pytest.fixture(autouse=True)
-def notes_reach_caplog(monkeypatch, caplog):
-    """The command line takes distrec's logger for itself."""
-    monkeypatch.setattr(logging.getLogger("distrec"), "handlers", [])
-    monkeypatch.setattr(logging.getLogger("distrec"), "propagate", True)
-    caplog.set_level(logging.INFO, "distrec")
+def quick_polls(monkeypatch):
+    monkeypatch.setattr(clusters, "POLL_SECONDS", 0.05)
 
 
 @pytest.fixture

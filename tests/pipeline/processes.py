@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ import psutil
 import distrec
 
 PATIENCE_SECONDS = 120  # only so that a hang ends
+TLS_ALERT = b"\x15\x03"
 
 
 def environment(**faults):
@@ -29,7 +32,7 @@ def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.2)
+        time.sleep(0.05)
     return result
 
 
@@ -45,9 +48,30 @@ def family(pid):
     return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
 
+def listeners(pid):
+    found = (connection for process in family(pid) for connection in process.net_connections())
+    return {connection.laddr for connection in found if connection.status == psutil.CONN_LISTEN}
+
+
 def listening_hosts(pid):
-    sockets = (socket for process in family(pid) for socket in process.net_connections())
-    return {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    return {address.ip for address in listeners(pid)}
+
+
+def talks_to_strangers(port):
+    """Whether a port of the test's own cluster gives Dask's greeting to a client without the run's keys."""
+    keyless = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    keyless.check_hostname, keyless.verify_mode = False, ssl.CERT_NONE
+    with socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS) as plain:
+        plain.sendall(b"no TLS\r\n\r\n")  # a port without TLS sends its greeting all the same
+        with suppress(ConnectionError):
+            answer = plain.recv(4096)
+            if answer.startswith(b"HTTP"):
+                return False
+            if answer and not answer.startswith(TLS_ALERT):
+                return True
+    with socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS) as plain, suppress(OSError):
+        return bool(keyless.wrap_socket(plain).recv(1))
+    return False
 
 
 class Process(subprocess.Popen):
@@ -81,6 +105,9 @@ class Gate:
         self._folder.mkdir()
         self.faults = {"hold_on": scene, "gate": self._folder}
         self.environment = environment(**self.faults)
+
+    def is_holding(self):
+        return self._folder.exists() and any(self._folder.iterdir())
 
     def holder(self):
         """Wait until the scene is reached, and return the id of the process that has it."""

@@ -48,6 +48,26 @@ def test_a_path_an_array_and_a_pil_image_give_what_a_run_gives(original, undistu
         assert described(distrec.recognize(image, library, scale=SCALE)) == expected
 
 
+def test_detections_count_by_name_and_keep_their_own_pixels(original, library):
+    pixels = np.array(Image.open(original.scenes / "0002.jpg"))
+    detections = distrec.recognize(pixels, library, scale=SCALE)
+    drawn, models = detections.draw(), [found.model for found in detections]
+    pixels[:] = 0
+    np.testing.assert_array_equal(detections.draw(), drawn)
+    assert [detections.count(name) for name in library.names] == [models.count(name) for name in library.names]
+    assert models[0] in detections and detections[0] in detections
+    with pytest.raises(distrec.DistrecError, match="no model called 'wahser'"):
+        detections.count("wahser")
+
+
+def test_a_whole_turn_may_be_given_from_either_end(original, library):
+    any_angle, backwards = (
+        distrec.recognize(original.scenes / "0002.jpg", library, scale=SCALE, angle=angle)
+        for angle in (None, (180, -180))
+    )
+    assert described(backwards) == described(any_angle) != []
+
+
 def test_a_library_from_pictures_serves_a_run(sample, undisturbed):
     library = distrec.Library.from_pictures({file.stem: Image.open(file) for file in sample.models.iterdir()})
     reports = []

@@ -53,6 +53,23 @@ def test_times_and_ranges_are_not_taken_for_numbers_in_base_60(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("system", "walltime", "seconds"),
+    [
+        ("slurm", "90", 5400),
+        ("slurm", "90:30", 5430),
+        ("slurm", "1-2", 93600),
+        ("slurm", "1-0:30", 88200),
+        ("pbs", "90", 90),
+        ("pbs", "1:30:00", 5400),
+        ("lsf", "90", 5400),
+        ("lsf", "24:00", 86400),
+    ],
+)
+def test_a_wall_time_is_read_as_its_queue_reads_it(tmp_path, system, walltime, seconds):
+    assert read(tmp_path, system=system, walltime=walltime).driver_seconds == seconds
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"wall_time": "1:00"}, "unknown key 'wall_time'; did you mean 'walltime'"),

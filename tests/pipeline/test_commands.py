@@ -1,18 +1,20 @@
 """What run and status print, and their exit status."""
 
 import csv
+import errno
 import json
 import os
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
+from distrec import api
 from distrec.cli import console
 from distrec.core.params import default_params
 from distrec.learn.files import load_params
-from distrec.pipeline import compiling
 from distrec.store.progress import Progress
 from tests.pipeline.conftest import SCENES, contents
 
@@ -131,10 +133,20 @@ def test_help_loads_no_large_library():
     assert not re.search(r"\| +(numpy|numba|dask|zarr|cv2)$", trace.stderr, re.MULTILINE)
 
 
-def test_only_the_first_run_on_a_machine_compiles_and_says_so(tmp_path, monkeypatch, caplog):
-    compiled = []
-    monkeypatch.setattr(compiling, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(compiling, "warm_up", lambda: compiled.append(caplog.text))
-    for _ in range(2):
-        compiling.ensure_compiled.__wrapped__()
-    assert [text.count("Compiling") for text in (*compiled, caplog.text)] == [1, 1]
+@pytest.mark.parametrize("error", [ZeroDivisionError, EOFError, BrokenPipeError(errno.EPIPE, "")])
+def test_a_crash_has_a_status_that_does_not_say_finished(sample, command, monkeypatch, error):
+    monkeypatch.setattr(api, "execute", Mock(side_effect=error))
+    for stream in ("stdout", "stderr"):  # Typer wraps them after a broken pipe
+        monkeypatch.setattr(sys, stream, getattr(sys, stream))
+    status, _, messages = command(*sample.command())
+    assert status == 3
+    assert "Traceback" in messages
+
+
+def test_a_trial_names_its_own_tables(sample, command):
+    sample.run()
+    status, output, messages = command(*sample.command("--limit=1", "--min-score=0.9"))
+    assert status == 0 and f"Instances: {sample.out}/preview/detections.csv" in output
+    assert "9 other scenes" in messages
+    assert command(*sample.command("--limit=1", "--min-score=0.9", "--forget-others"))[0] == 0
+    assert {row["scene"] for row in rows(sample)} == {"0001.jpg"}

@@ -1,18 +1,20 @@
 """Every way of running gives the same results."""
 
 import logging
+import platform
 import re
 import shutil
 import threading
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from dask.callbacks import Callback
-from distributed import get_task_stream
+from distributed import Client, LocalCluster, get_task_stream
 
 import distrec
-from distrec.pipeline import budget, placement, tasks
+from distrec.pipeline import budget, clusters, launch, tasks
 from tests.pipeline.conftest import SCENES, contents
 from tests.pipeline.processes import (
     DaskCluster,
@@ -20,7 +22,9 @@ from tests.pipeline.processes import (
     Process,
     distrec_command,
     environment,
+    listeners,
     listening_hosts,
+    talks_to_strangers,
     wait_until,
 )
 
@@ -77,7 +81,7 @@ def test_the_users_own_client(sample, undisturbed, client, fan_out, seen):
 
 
 def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, caplog):
-    monkeypatch.setattr(placement, "MOST_PAIR_THREADS", 1)
+    monkeypatch.setattr(launch, "MOST_PAIR_THREADS", 1)
     with caplog.at_level(logging.INFO, "distrec"), get_task_stream(client) as stream:
         sample.run(client=client, workers=None)
     assert {task["key"][0] for task in stream.data} == {"batch"}
@@ -85,7 +89,7 @@ def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, ca
 
 
 def test_many_threads_on_many_scenes_are_told_of_processes(sample, monkeypatch, caplog):
-    monkeypatch.setattr(placement, "MANY_SCENES", 3)
+    monkeypatch.setattr(launch, "MANY_SCENES", 3)
     sample.run(workers=8, limit=2)
     assert "--cluster local" not in caplog.text
     sample.run(workers=8)
@@ -95,6 +99,24 @@ def test_many_threads_on_many_scenes_are_told_of_processes(sample, monkeypatch, 
 def test_a_scheduler_by_address(sample, undisturbed, client):
     sample.run(scheduler=client.scheduler.address, workers=None)
     assert contents(sample.out) == undisturbed
+
+
+def test_an_adaptive_cluster_without_a_worker_is_given_a_reason_to_start_one(sample, undisturbed):
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, protocol="tcp://", **quiet) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+        with Client(cluster, set_as_default=False) as client:
+            sample.run(client=client, workers=None, fan_out="batches")
+    assert contents(sample.out) == undisturbed
+
+
+def test_a_worker_on_another_python_is_refused_before_it_gets_any_bytecode():
+    asked = []
+    client = SimpleNamespace(scheduler=SimpleNamespace(address=""), status="running", nthreads=lambda: {"node": 1})
+    client.run = lambda function, **_: asked.append(function) or {"node": "3.9.2"}
+    with pytest.raises(distrec.DistrecError, match=rf"node has Python 3\.9\.2.* has {platform.python_version()}"):
+        clusters.Cluster(client).tend(None)
+    assert asked == [platform.python_version]
 
 
 def test_a_worker_of_another_version_is_refused(sample, tmp_path):
@@ -119,6 +141,7 @@ def test_the_dashboard_of_a_threaded_run_shows_a_bar_for_each_task(sample, undis
     ):
         assert gate.holder() == driver.pid
         assert listening_hosts(driver.pid) == {"127.0.0.1"}
+        assert not any(talks_to_strangers(address.port) for address in listeners(driver.pid))
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(re.search(r"Dashboard: (\S+)", driver.output)[1])
         wait_until(lambda: {"extract", "match", "recognize"} <= set(page.evaluate(bars)))

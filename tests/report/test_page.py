@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from distrec.cli.app import app
+from distrec.core.errors import DistrecError
 from distrec.report.page import write_report
 from tests.results.piles import BAR, CATALOGUE, PLATE, WASHER, at, findings_of, pile
 from tests.results.runs import stored_run
@@ -120,11 +121,31 @@ def test_a_grey_scene_that_browsers_cannot_show_is_converted(tmp_path, name, siz
     assert Image.open(tmp_path / "out" / scene["picture"]).getextrema() == (90, 90)
 
 
-def test_a_scene_that_has_gone_keeps_its_outlines(tmp_path):
+def test_a_scene_that_has_gone_keeps_its_outlines(tmp_path, caplog):
     run = stored_run(tmp_path, {"a.png": pile()})
     (tmp_path / "scenes/a.png").unlink()
     (scene,) = data_of(write_report(run))["scenes"]
     assert "no such file" in scene["note"] and "picture" not in scene and len(scene["instances"]) == 4
+    assert "no picture of 1 of its scenes" in caplog.text
+    assert tmp_path.name not in (tmp_path / "run/report/index.html").read_text(encoding="utf-8")
+
+
+def test_a_report_is_not_replaced_by_one_that_lacks_its_pictures(tmp_path):
+    run = stored_run(tmp_path, {"a.png": pile()})
+    page = write_report(run)
+    (tmp_path / "scenes").rename(tmp_path / "moved")
+    with pytest.raises(DistrecError, match=r"a\.png: no such file.*new place.*earlier report is kept"):
+        write_report(run)
+    assert (page.parent / data_of(page)["scenes"][0]["picture"]).exists()
+    assert "picture" not in data_of(write_report(run, overwrite=True))["scenes"][0]
+
+
+def test_the_title_holds_no_folder_above_the_run_on_windows_either(tmp_path):
+    run = stored_run(tmp_path, {"a.png": "truncated"})
+    run.url = run.folder.url = r"C:\Users\private\trays"
+    run.folder._read = lambda path: (tmp_path / "run" / path).read_bytes()
+    page = write_report(run, tmp_path / "out").read_text(encoding="utf-8")
+    assert "trays" in page and "private" not in page
 
 
 def test_a_run_with_no_instance_has_a_report(tmp_path):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distrec.inputs.scenes.listing import SceneRef
+from distrec.inputs.scenes.refs import SceneRef
 from distrec.store import listings
 from distrec.store.batches import BatchIndex, Place, read_batch, scene_key, scene_keys, write_batch
 from distrec.store.folders import DiskFolder

@@ -1,15 +1,23 @@
 """A run of each format there has been opens whole. scripts/make_store_fixture.py made them; never make one again."""
 
 import csv
+import hashlib
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import zarr
+from PIL import Image
 
 import distrec
-from distrec.store.batches import read_batch
+from distrec.inputs.scenes.listing import list_scenes, present_fingerprints
+from distrec.inputs.scenes.refs import SceneRef
+from distrec.store.batches import read_batch, scene_key
+from distrec.store.folders import DiskFolder
+from distrec.store.groups import write_group
 from distrec.store.layout import FORMAT_VERSION, in_store
+from distrec.store.listings import read_section
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -19,7 +27,7 @@ def folder(request, tmp_path):
 
 
 def table(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -56,3 +64,19 @@ def test_a_newer_format_is_refused(folder):
     zarr.open(folder / "store.zarr", mode="r+").attrs["distrec_format"] = FORMAT_VERSION + 1
     with pytest.raises(distrec.DistrecError, match="install a newer one"):
         distrec.open_run(folder)
+
+
+def test_a_picture_is_known_to_be_unchanged_by_its_fingerprint_in_format_1(tmp_path):
+    path = tmp_path / "a.png"
+    Image.new("L", (4, 4)).save(path)
+    stamp = f"{path.stat().st_size}-{path.stat().st_mtime_ns}"
+    hashed = hashlib.blake2b(f"{path}\0\0{stamp}".encode(), digest_size=12).hexdigest()
+    assert present_fingerprints(str(path)) == {hashed, list_scenes(path)[0].fingerprint}
+
+
+def test_a_password_in_a_listing_of_format_1_is_not_passed_on(tmp_path):
+    stored = SceneRef("a.jpg?token=hunter2", "https://me:hunter2@host/a.jpg?token=hunter2", None, "stamp")
+    texts = {field: np.array([getattr(stored, field)], "T") for field in ("name", "url", "fingerprint")}
+    write_group(DiskFolder(tmp_path), "listing/000000", texts | {"page": np.array([-1])}, {})
+    (ref,) = read_section(DiskFolder(tmp_path), "listing", 0)
+    assert (ref.name, ref.url, scene_key(ref)) == ("a.jpg", "https://host/a.jpg", scene_key(stored))

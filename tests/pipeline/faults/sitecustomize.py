@@ -22,7 +22,7 @@ def _is_decoding():
 
 
 def _on_scene(name):
-    if name == FAULTS.get("crash_on") and _is_decoding():
+    if name in FAULTS.get("crash_on", ()) and _is_decoding():
         signal.raise_signal(signal.SIGSEGV)
     if name == FAULTS.get("hold_on") and _is_decoding():
         gate = Path(FAULTS["gate"])

@@ -1,0 +1,87 @@
+"""Where scenes are, what they are called, and a compact list of them."""
+
+import re
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, takewhile
+from typing import NamedTuple, overload
+
+from distrec.inputs import files
+
+NAME_SUFFIX = re.compile(r"\.(\w+)(?=(#\d+)?$)")  # in a scene's name: at the end, or before the number of a page
+_FIELD = "\0"  # is in no file name, and sorts before all that is: records sort as their names do
+
+
+class SceneRef(NamedTuple):
+    """Where a scene is."""
+
+    name: str  # as it appears in results
+    url: str  # an absolute path, or a URL without secrets
+    page: int | None  # in a multi-page file or stack, from 0; None for a single picture
+    fingerprint: str  # changes when the file does
+    earlier_key: bytes = b""  # what a run stores it under, if that came from another place or file time
+    secret_url: str = ""  # `url` with the password or signature that it was given with; never stored
+
+    @property
+    def source(self) -> str:
+        """Where to read it."""
+        return self.secret_url or self.url
+
+    @property
+    def page_mark(self) -> str:
+        """The end of its name, such as ``#3``, if its file holds other scenes too."""
+        mark = f"#{self.page}"
+        return mark if self.name.endswith(mark) else ""
+
+
+class SceneList(Sequence[SceneRef]):
+    """Scenes named by their paths from a `parent` and sorted, packed into one block of about 60 bytes a scene.
+
+    Of the names that they come with, only the page mark is kept. A scene that comes twice is listed once.
+    """
+
+    def __init__(self, parent: str, refs: Iterable[SceneRef]) -> None:
+        self.parent = parent
+        by_name = groupby(sorted(map(self._record, refs)), lambda record: record[: record.index(_FIELD)])
+        packed = [next(same).encode(errors="surrogatepass") for _, same in by_name]
+        self._starts = array("q", accumulate(map(len, packed), initial=0))
+        self._records = b"".join(packed)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __iter__(self) -> Iterator[SceneRef]:
+        return map(self._ref, range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> SceneRef: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[SceneRef]: ...
+    def __getitem__(self, index: int | slice) -> SceneRef | list[SceneRef]:
+        at = range(len(self))[index]
+        return list(map(self._ref, at)) if isinstance(at, range) else self._ref(at)
+
+    def _record(self, ref: SceneRef) -> str:
+        path = ref.url[len(self.parent) :]
+        name = files.printable(path) + ref.page_mark
+        page = "" if ref.page is None else str(ref.page)
+        fields = (name, "" if name == path else path, page, ref.fingerprint, ref.earlier_key.hex(), ref.secret_url)
+        return _FIELD.join(fields)
+
+    def _ref(self, at: int) -> SceneRef:
+        record = self._records[self._starts[at] : self._starts[at + 1]]
+        name, path, page, fingerprint, key, secret_url = record.decode(errors="surrogatepass").split(_FIELD)
+        url = self.parent + (path or name)
+        return SceneRef(name, url, int(page) if page else None, fingerprint, bytes.fromhex(key), secret_url)
+
+
+def common_parent(folders: Collection[str]) -> str:
+    """With a closing slash; empty if the folders are on different disks or buckets."""
+    levels = zip(*(folder.rstrip("/").split("/") for folder in folders), strict=False)
+    shared = "".join(f"{names[0]}/" for names in takewhile(lambda names: len(set(names)) == 1, levels))
+    return "" if shared.endswith("://") or "" in folders else shared
+
+
+def parent_of_name(ref: SceneRef) -> str:
+    """The folder from which a scene's name starts, with a closing slash."""
+    return "".join(f"{level}/" for level in ref.url.split("/")[: -1 - ref.name.count("/")])

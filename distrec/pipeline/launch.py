@@ -1,0 +1,45 @@
+"""Starting what a placement asks for, and choosing the fan-out."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from distrec.pipeline.backlog import Backlog
+from distrec.pipeline.fan_outs import Batches, FanOut, Pairs, Threads
+from distrec.pipeline.libraries import publish_library
+from distrec.pipeline.placement import Placement
+from distrec.pipeline.work import Job
+from distrec.store.folders import open_folder
+
+log = logging.getLogger(__name__)
+
+MOST_PAIR_THREADS = 16  # about what one scheduler can feed with pairs
+MOST_SHARING_THREADS = 4  # that small scenes keep busy in one process, or as pairs on one scheduler
+MANY_SCENES = 5000  # enough to repay the start of worker processes
+
+
+@contextmanager
+def launched(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOut]:
+    """Start whatever the placement needs, and stop it at the end of the block."""
+    on_cluster = any((placement.cluster, placement.scheduler, placement.client, placement.dashboard))
+    if on_cluster or backlog.suspects:
+        job = replace(job, library=publish_library(job.library, open_folder(job.run_url)))
+    if not on_cluster:
+        if placement.local_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
+            log.info("On small scenes, this many cores do more as processes: --cluster local --fan-out batches")
+        yield Threads(job, placement.local_threads, placement.fan_out != "batches", backlog.suspects)
+        return
+
+    from distrec.pipeline.clusters import open_cluster
+
+    with open_cluster(placement, job.run_url) as cluster:
+        wide = cluster.planned_threads > MOST_PAIR_THREADS
+        if placement.fan_out == "auto" and wide:
+            log.info(
+                "Fanning out in batches: one scheduler cannot feed %d threads with pairs.", cluster.planned_threads
+            )
+        in_batches = placement.fan_out == "batches" or (placement.fan_out == "auto" and wide)
+        if not in_batches and cluster.planned_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
+            log.info("On small scenes, this many cores do more with --fan-out batches.")
+        yield Batches(job, cluster) if in_batches else Pairs(job, cluster)
