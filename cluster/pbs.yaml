@@ -18,7 +18,7 @@ walltime: 02:00:00    # hours:minutes:seconds
 # directives:         # more #PBS lines
 #   - -l place=pack
 
-# The job that runs the driver and the scheduler. It must last for the whole run; if it does not, submit again.
+# The job that runs the driver and the scheduler. Before its wall time is up, it hands the run on to a new job.
 driver:
   walltime: 24:00:00
 

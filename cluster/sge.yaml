@@ -2,7 +2,6 @@
 #
 #     distrec submit sge.yaml models/ scenes/ -o run/
 #
-# Its job scripts have not been tried on a real Grid Engine: read one first, with --dry-run.
 # docs/clusters.md describes every key.
 system: sge
 
@@ -22,7 +21,7 @@ directives:
   - -pe smp 16
   - -l m_mem_free=2G
 
-# The job that runs the driver and the scheduler. It must last for the whole run; if it does not, submit again.
+# The job that runs the driver and the scheduler. Before its wall time is up, it hands the run on to a new job.
 driver:
   walltime: 24:00:00
   directives:

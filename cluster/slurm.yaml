@@ -17,7 +17,7 @@ walltime: 02:00:00    # [days-]hours:minutes:seconds; short jobs start sooner, a
 # directives:         # more #SBATCH lines
 #   - --constraint=avx2
 
-# The job that runs the driver and the scheduler. It must last for the whole run; if it does not, submit again.
+# The job that runs the driver and the scheduler. Before its wall time is up, it hands the run on to a new job.
 driver:
   walltime: 24:00:00
 

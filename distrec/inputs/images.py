@@ -118,7 +118,9 @@ def _check_grey_is_real(file: BinaryIO, stored: Array) -> None:
     """A JPEG that has lost data before its end mark decodes with a grey end. Only then would it use further bytes."""
     file.seek(0)
     data, mark, rest = file.read().rpartition(_END_OF_JPEG)
-    if not np.array_equal(_samples_of(JpegImageFile(io.BytesIO(data + bytes(_JPEG_BLOCKS_BYTES) + mark + rest))), stored):
+    if not np.array_equal(
+        _samples_of(JpegImageFile(io.BytesIO(data + bytes(_JPEG_BLOCKS_BYTES) + mark + rest))), stored
+    ):
         raise ValueError("its data ends before its pixels do")
 
 
