@@ -1,12 +1,12 @@
 """Decoding pictures. A file's first bytes decide its format, whatever its name says."""
 
-import io
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
@@ -100,28 +100,27 @@ def _opened(url: str, stamp: str, whole: bool) -> Iterator[tuple[BinaryIO, Image
 
 
 def _decode(file: BinaryIO, image: ImageFile.ImageFile) -> Array:
-    """Each format has one decoder. Pillow copies twice and drops the low byte of 16-bit colour, so it has the rest."""
+    """The header chooses the one decoder. Pillow has what is left: it copies twice, and cuts 16-bit colour to 8."""
     file.seek(0)
-    if image.format in ("PNG", "WEBP") or (image.format == "BMP" and "BGR" in (image.tile[0].args or ())):
-        import imagecodecs
+    if image.format == "PNG":
+        return imagecodecs.png_decode(file.read())
+    if image.format == "WEBP":
+        return imagecodecs.webp_decode(file.read(), index=0)
+    if image.format == "BMP" and "BGR" in (image.tile[0].args or ()):
+        return imagecodecs.bmp_decode(file.read())
+    if isinstance(image, JpegImageFile) and image.mode in ("L", "RGB") and not image.info.get("progressive"):
+        return _baseline_jpeg(file.read())
+    return _samples_of(image)
 
-        if image.format == "WEBP":
-            return imagecodecs.webp_decode(file.read(), index=0)
-        return (imagecodecs.png_decode if image.format == "PNG" else imagecodecs.bmp_decode)(file.read())
-    stored = _samples_of(image)
-    if isinstance(image, JpegImageFile) and (stored[-1, -1] == _JPEG_FILLER).all():
-        _check_grey_is_real(file, stored)
+
+def _baseline_jpeg(data: bytes) -> Array:
+    """libjpeg leaves the end grey if data is missing. Only then would it make use of further bytes."""
+    stored = imagecodecs.jpeg8_decode(data)
+    if (stored[-1, -1] == _JPEG_FILLER).all():
+        scan, mark, rest = data.rpartition(_END_OF_JPEG)
+        if not np.array_equal(imagecodecs.jpeg8_decode(scan + bytes(_JPEG_BLOCKS_BYTES) + mark + rest), stored):
+            raise ValueError("its data ends before its pixels do")
     return stored
-
-
-def _check_grey_is_real(file: BinaryIO, stored: Array) -> None:
-    """A JPEG that has lost data before its end mark decodes with a grey end. Only then would it use further bytes."""
-    file.seek(0)
-    data, mark, rest = file.read().rpartition(_END_OF_JPEG)
-    if not np.array_equal(
-        _samples_of(JpegImageFile(io.BytesIO(data + bytes(_JPEG_BLOCKS_BYTES) + mark + rest))), stored
-    ):
-        raise ValueError("its data ends before its pixels do")
 
 
 def _samples_of(image: Image.Image) -> Array:

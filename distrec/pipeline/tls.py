@@ -55,7 +55,7 @@ class Socket(ssl.SSLSocket):
             raise
         except OSError:
             # Python empties the queue only when it makes a connection.
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), ssl.MemoryBIO())
+            self.context.wrap_bio(ssl.MemoryBIO(), ssl.MemoryBIO(), self.server_side, self.server_hostname)
             raise
 
 

@@ -108,9 +108,11 @@ def test_a_jpeg_that_has_lost_data_before_its_end_mark_fails_and_one_that_ends_i
     path = parts.save(tmp_path / "boxed.jpg", boxed)
     assert (as_pixels(path)[-1] == 128).all()
     data = path.read_bytes()
-    path.write_bytes(data[:-200] + data[-2:])
-    with pytest.raises(DistrecError, match=r"boxed\.jpg: .*truncated"):
-        as_pixels(path)
+    progressive = parts.save(path, RGB, progressive=True).read_bytes()
+    for damaged in (data[:-200] + data[-2:], progressive[:-200]):
+        path.write_bytes(damaged)
+        with pytest.raises(DistrecError, match=r"boxed\.jpg: .*truncated"):
+            as_pixels(path)
 
 
 def test_another_format_is_named_with_what_to_do(tmp_path):
