@@ -20,19 +20,16 @@ def connected(keys, opened):
         return opened.enter_context(near), opened.enter_context(far.result())
 
 
-@pytest.mark.parametrize(
-    "use", [lambda end: end.recv(1), lambda end: end.sendall(bytes(1 << 24))], ids=["read", "write"]
-)
-def test_a_peer_that_dies_does_not_break_the_connection_to_another(use):
+def test_a_peer_that_dies_does_not_break_the_connection_to_another():
     with tls.independent_connections(), tls.temporary_keys() as keys, ExitStack() as opened:
-        (healthy, _), (doomed, peer) = connected(keys, opened), connected(keys, opened)
+        (healthy, friend), (doomed, peer) = connected(keys, opened), connected(keys, opened)
+        friend.send(b"1")
+        assert healthy.recv(1) == b"1"  # this ends the handshake, which would empty the queue of errors
         peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # resets, as a kill does
         peer.close()
-        with pytest.raises(OSError):
-            doomed.recv(1)
-        with pytest.raises(OSError):  # a broken pipe by now, which is the error that spreads
-            use(doomed)
-            doomed.sendall(bytes(1 << 24))
         healthy.setblocking(False)
-        with pytest.raises(ssl.SSLWantReadError):
-            healthy.recv(1)
+        for _ in ("reset", "broken pipe"):
+            with pytest.raises(OSError):
+                doomed.sendall(bytes(1 << 24))
+            with pytest.raises(ssl.SSLWantReadError):
+                healthy.recv(1)
