@@ -15,13 +15,19 @@ import tomllib
 from environments import ROOT
 
 
+def oldest(requirement: str) -> str:
+    """``numpy>=2,<3`` gives ``numpy==2.0.*``."""
+    name, _, version = requirement.partition(",")[0].partition(">=")
+    return f"{name}=={version}{'' if '.' in version else '.0'}.*"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--python", default="*", help="its version")
     parser.add_argument("--oldest", action="store_true", help="pin each dependency to its lower bound")
     options, for_pytest = parser.parse_known_args()
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    pins = [need.partition(",")[0].replace(">=", "==") + ".*" for need in needed] if options.oldest else []
+    pins = list(map(oldest, needed)) if options.oldest else []
     with tempfile.TemporaryDirectory() as folder:
         python = f"{folder}/env/bin/python"
         create = ["create", "--quiet", "--yes", "--prefix", f"{folder}/env", "--channel", "conda-forge"]

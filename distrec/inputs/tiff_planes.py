@@ -18,6 +18,7 @@ _SLIDE_KINDS = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "avs")
 _SLIDE_EXTRA = re.compile("thumbnail|label|macro|map|overview|probability", re.IGNORECASE)
 _CONVERTED_SLIDE_EXTRAS = ("label image", "macro image")  # as Bio-Formats names them in an OME-TIFF
 MOST_BANDS = 3
+MOST_STAINS = 4  # in one picture from a usual fluorescence microscope
 
 
 class Part(NamedTuple):
@@ -102,10 +103,10 @@ def _planes_in(series: Any) -> Iterator[Plane]:
 
 
 def _is_plain_imagej_stack(series: Any) -> bool:
-    """Writers call the only axis of an ImageJ stack its channels; real channels are marked to be shown in colour."""
+    """Writers call the only axis of an ImageJ stack its channels; real channels are few, and shown in colour."""
     if series.kind != "imagej" or series.axes != "CYX":
         return False
-    return series.parent.imagej_metadata.get("mode") not in ("composite", "color")
+    return series.shape[0] > MOST_STAINS or series.parent.imagej_metadata.get("mode") not in ("composite", "color")
 
 
 def _belongs_to_another(page: Any) -> bool:

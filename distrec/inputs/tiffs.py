@@ -13,7 +13,7 @@ SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".ndpi", ".scn", ".
 SIGNATURES = (b"II", b"MM")
 FILES_KEPT = 32  # whose planes are remembered; a file's scenes are done one after another
 # tifffile misreads some scanners' fax codes without an error, and has no old-style JPEG. Pillow has libtiff for both.
-_LIBTIFF_COMPRESSIONS = ("CCITTRLE", "CCITTFAX3", "CCITTFAX4", "OJPEG")
+_LIBTIFF_COMPRESSIONS = (2, 3, 4, 6)  # by number, as tifffile has changed their names
 _BREAKS_OFF = "the file ends before its pixels do"
 
 
@@ -47,7 +47,7 @@ def read(file: BinaryIO, plane: Plane) -> tuple[Array, int]:
             if max(ends) > tiff.filehandle.size:
                 raise ValueError(_BREAKS_OFF)
         first = pages[0]
-        if _compression(first) in _LIBTIFF_COMPRESSIONS:
+        if first.compression in _LIBTIFF_COMPRESSIONS:
             return _upright_by_libtiff(file, first.index), 1
         if len(pages) == 1:
             return _interpreted(_samples_of(first, plane.depth), first), _orientation(first)
@@ -78,7 +78,7 @@ def _upright_by_libtiff(file: BinaryIO, index: int) -> Array:
 
 
 def _interpreted(stored: Array, page: Any) -> Array:
-    from tifffile import PHOTOMETRIC
+    from tifffile import COMPRESSION, PHOTOMETRIC
 
     kind = page.photometric
     if kind == PHOTOMETRIC.PALETTE:
@@ -93,7 +93,7 @@ def _interpreted(stored: Array, page: Any) -> Array:
             paper = 255 - inks[rows].astype(np.uint16)
             result[rows] = (paper[..., :3] * paper[..., 3:4] + 127) // 255
         return result
-    decoded_to_rgb = kind == PHOTOMETRIC.YCBCR and _compression(page) == "JPEG"
+    decoded_to_rgb = kind == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.JPEG
     if kind not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB) and not decoded_to_rgb:
         raise samples.Refused(f"its colours are {PHOTOMETRIC(kind).name}; save it as RGB or grey")
     colours = 3 if stored.shape[2] >= 3 else 1
@@ -108,10 +108,6 @@ def _interpreted(stored: Array, page: Any) -> Array:
 
 def _orientation(page: Any) -> int:
     return int(page.tags.valueof("Orientation", 1))
-
-
-def _compression(page: Any) -> str:
-    return getattr(page.compression, "name", "")
 
 
 def _page(tiff: Any, part: Part | None) -> Any:

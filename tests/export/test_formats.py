@@ -87,6 +87,7 @@ def test_coco_polygons_are_exact_for_any_mask():
         np.testing.assert_array_equal(coco_masks.decode(coded), mask)
 
 
+@pytest.mark.filterwarnings("ignore:Loading COCO polygon")
 def test_coco_gives_the_pages_of_a_stack_files_that_tools_can_open(tmp_path):
     (tmp_path / "scenes").mkdir()
     pages = [noise(200, 150), ~noise(200, 150)]

@@ -28,6 +28,7 @@ def with_axes(axes, **options):
 
 TIFFS = {
     "ImageJ, large": (GREY[..., 0], {"imagej": True, "truncate": True}, GREY),
+    "ImageJ, composite by default": (GREY[..., 0], {"imagej": True, "metadata": {"mode": "composite"}}, GREY),
     "ImageJ, large, colour": (COLOUR, {"imagej": True, "truncate": True}, COLOUR),
     "ImageJ hyperstack": (BANDS[:, :3], with_axes("TCYX", imagej=True), COLOUR),
     "ImageJ composite": (BANDS[0, :3], with_axes("CYX", imagej=True, metadata={"mode": "composite"}), COLOUR[:1]),
@@ -102,12 +103,12 @@ def test_a_tiff_with_old_style_jpeg(tmp_path):
     path = tmp_path / "old.tif"
     Image.fromarray(COLOUR[0]).save(tmp_path / "plain.jpg")
     jpeg = (tmp_path / "plain.jpg").read_bytes()
-    stream = [(tag, "I", 1, 0, True) for tag in (513, 514)]  # where the JPEG file starts, and its length
-    tifffile.imwrite(path, COLOUR[0], photometric="ycbcr", extratags=stream, metadata=None)
+    tifffile.imwrite(path, COLOUR[0], photometric="ycbcr", metadata=None)
     start = path.stat().st_size
     path.write_bytes(path.read_bytes() + jpeg)
+    changes = {"Compression": 6, "StripOffsets": start, "StripByteCounts": len(jpeg), "YCbCrSubSampling": (2, 2)}
     with tifffile.TiffFile(path, mode="r+") as tiff:
-        for tag, value in {259: 6, 273: start, 279: len(jpeg), 513: start, 514: len(jpeg), 530: (2, 2)}.items():
+        for tag, value in changes.items():
             tiff.pages[0].tags[tag].overwrite(value)
     old, plain = (Image.fromarray(read_scene(scene)).convert("L") for scene in list_scenes(tmp_path))
     assert np.abs(np.asarray(old, int) - plain).mean() < 2
