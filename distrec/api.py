@@ -228,5 +228,5 @@ def _fingerprint_of(model: Model) -> object:
     for view in model.views:
         arrays = (view.pixels, view.mask, *view.shape.rings)
         hashes = [(array.shape, hashlib.sha256(array.tobytes()).hexdigest()) for array in arrays]
-        views.append((hashes, view.zoom, view.full_frame))
-    return model.name, model.scale, model.min_score, views
+        views.append((hashes, view.zoom, view.full_frame, view.cut_out))
+    return model.name, model.scale, model.min_score, model.angle, model.mirror, model.cues, model.symmetry, views

@@ -12,6 +12,8 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from distrec.recognition.belief import contest
+from distrec.recognition.belief_score import WEIGHTS, Signs, log_odds_of, tests_of
 from numpy.random import Generator
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -22,8 +24,6 @@ from distrec.core.poses import apply
 from distrec.core.settings import Search
 from distrec.core.shapes import Shape
 from distrec.matching import texture as appearance
-from distrec.recognition.belief import contest
-from distrec.recognition.belief_score import WEIGHTS, Signs, log_odds_of, tests_of
 from distrec.synth.prints import artwork, random_colour, scribble, smooth_field
 from distrec.synth.scenes import render
 from distrec.synth.styles import STYLES

@@ -9,6 +9,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from distrec.matching.contour.support import UNMATCHED
+from distrec.recognition.evidence import OWNED_SHARE
 from scipy.special import expit
 
 from distrec.core.params import default_params
@@ -16,10 +18,8 @@ from distrec.core.settings import Search
 from distrec.features import sites
 from distrec.learn.examples import Examples, examples_of_set
 from distrec.matching.contour import matching
-from distrec.matching.contour.support import UNMATCHED
 from distrec.recognition import joint, ownership
 from distrec.recognition.branch_and_bound import search
-from distrec.recognition.evidence import OWNED_SHARE
 from distrec.recognition.matcher import Matcher
 from distrec.recognition.score import score_network
 from distrec.results.detections import Detections

@@ -19,7 +19,7 @@ def learn(
     cues: Cues = CueChoice.auto,
     params: ParamsFile = None,
     retrain: Annotated[
-        bool, typer.Option("--retrain", help="Train the outline score anew, not only its calibration.")
+        bool, typer.Option("--retrain", help="Train the score's last layer anew, not only its calibration.")
     ] = False,
 ) -> None:
     """Fit parameters to labelled scenes, for 'run --params'.
@@ -49,9 +49,10 @@ def learn(
     fitted = fit_params(scenes, start, retrain)
     save_params(fitted, out)
 
-    real = sum(int(one.outline_real.sum() + one.belief_real.sum()) for one in scenes)
-    false = sum(len(one.outline_real) + len(one.belief_real) for one in scenes) - real
+    real = sum(int(one.real.sum()) for one in scenes)
+    false = sum(len(one.real) for one in scenes) - real
     typer.echo(f"Learned from {real:,} real and {false:,} false candidates in {len(scenes):,} scenes.")
-    for name in ("v10", "v20", "sigma1", "sigma2", "sigma_edge"):
+    for name in ("v10", "v20", "sigma1", "sigma2"):
         typer.echo(f"  {name:<12}{getattr(start, name):8.3g} -> {getattr(fitted, name):.3g}")
+    typer.echo("  The score's log odds are multiplied by {:.2f} and moved by {:+.2f}.".format(*fitted.calibration))
     typer.echo(f"Use them with: --params {out}")

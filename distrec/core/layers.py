@@ -51,7 +51,11 @@ class Layers:
         """The planes of both and their absolute difference, side by side; `first` has one picture or N."""
         count, channels = len(second), second.shape[3]
         out = np.empty((*second.shape[:3], 3 * channels), float32)
-        _contrast(first.reshape(len(first), -1, channels), second.reshape(count, -1, channels), out.reshape(count, -1, 3, channels))
+        _contrast(
+            first.reshape(len(first), -1, channels),
+            second.reshape(count, -1, channels),
+            out.reshape(count, -1, 3, channels),
+        )
         return out
 
     def doubled(self, planes: Floats) -> Floats:

@@ -7,35 +7,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Pixels
+from distrec.core.arrays import Array, Floats, Pixels
 from distrec.core.errors import DistrecError
-from distrec.core.findings import APPEARANCE_CUE
+from distrec.core.findings import Findings
+from distrec.core.kernels import kernel
 from distrec.core.settings import Search
 from distrec.evaluate.options import Rule
 from distrec.evaluate.pairing import pair
 from distrec.evaluate.truth import Label, read_truth
 from distrec.features.extraction import extract
+from distrec.geometry.nms import pose_gap
+from distrec.geometry.warps import homographies, similarities_of
 from distrec.inputs.models.folder import load_models
 from distrec.inputs.scenes.listing import list_scenes, read_scene
-from distrec.matching.contour.groups import group_poses
-from distrec.matching.contour.matching import SAME_LABEL
-from distrec.matching.contour.refine import adopt
-from distrec.recognition.evidence import MEASURES
-from distrec.recognition.joint import Found, Scene, recognize_jointly
-from distrec.recognition.matcher import Matcher, Screened
-from distrec.recognition.reporting import tabulate
+from distrec.likelihood.candidates import Candidates
+from distrec.matching.contour.proposals import SAME_POSE
+from distrec.matching.proposing import Screened
+from distrec.recognition.explanation import score_inputs
+from distrec.recognition.matcher import Matcher
+from distrec.recognition.score import odds_in_scene
 from distrec.results.detections import Detections
 
-TRUE_LABEL_GAP = 9 * SAME_LABEL  # a label whose pose is three times further off than Stage 1 allows is not a true one
+TRUE_LABEL_GAP = (3 * SAME_POSE) ** 2  # a label whose pose is three times further off than Stage 1 allows is not true
 
 
 class Examples(NamedTuple):
-    """N outlines and B beliefs that are known to be real or false, and T true labels."""
+    """N instances that are known to be real or false, and T true labels."""
 
-    measures: Floats  # (N, len(MEASURES))
-    outline_real: Floats  # (N,) 1 or 0
-    belief_log_odds: Floats  # (B,) under the parameters that they were found with
-    belief_real: Floats  # (B,) 1 or 0
+    inputs: Floats  # (N, M) of the score's second stage
+    real: Floats  # (N,) 1 or 0
     label_distances: Floats  # (T,) squared, between a site's invariants and its true label's
     label_gaps: Floats  # (T,) `pose_gap` between the pose that a true label implies and its instance's
 
@@ -55,36 +55,49 @@ def examples_of_set(folder: Path, search: Search, use_scale: bool = True) -> Ite
             yield _examples_of_scene(matcher, read_scene(scene), images[scene.name].labels, truth.rule)
 
 
+def as_detections(matcher: Matcher, candidates: Candidates, pixels: Pixels) -> Detections:
+    """All candidates in their order, with nothing lying on any."""
+    references = [matcher.indexes.references[number] for number in candidates.reference.tolist()]
+    poses = homographies(candidates.outlines) @ np.reshape([one.from_picture for one in references], (-1, 3, 3))
+    ones, no_pairs = np.ones(len(poses), np.float32), np.zeros((0, 2), np.int32)
+    entries, size = np.array([one.entry for one in references], np.int32), np.array(pixels.shape[1::-1])
+    findings = Findings(
+        size, entries, poses, ones, ones, ones, np.uint8(ones), no_pairs, no_pairs, np.zeros((0, 2)), np.zeros(3, int)
+    )
+    return Detections(findings, matcher.catalogue)
+
+
 def _examples_of_scene(matcher: Matcher, pixels: Pixels, labels: list[Label], rule: Rule) -> Examples:
     scene, screened = matcher.screen(extract(pixels, matcher.parts(pixels.shape[1], pixels.shape[0])), pixels)
-    proposals = [one for model in sorted(screened) for one in matcher.match(scene, model, screened[model])]
-    found, statistics = recognize_jointly(matcher.indexes, scene, proposals, matcher.search.params)
-    found.sort(key=lambda one: -one.log_odds)
-    all_kept = tabulate(found, pixels, statistics)._replace(score=np.ones(len(found), np.float32))
-    paired = pair(Detections(all_kept, matcher.catalogue), labels, rule)
-    known = [(one, label is not None) for one, label in zip(found, paired, strict=True) if not (label and label.ignore)]
-    outlines = [(one, real) for one, real in known if not one.cues & APPEARANCE_CUE]
-    beliefs = [(one, real) for one, real in known if one.cues == APPEARANCE_CUE]
-    return Examples(
-        np.reshape([one.measures for one, _ in outlines], (-1, len(MEASURES))),
-        np.array([real for _, real in outlines], float),
-        np.array([one.log_odds for one, _ in beliefs]),
-        np.array([real for _, real in beliefs], float),
-        *_true_labels(matcher, scene, screened, [one for one, real in outlines if real]),
-    )
+    explanation = matcher.explain(scene, [matcher.match(scene, screened[model]) for model in sorted(screened)])
+    inputs = score_inputs(explanation, matcher.models, matcher.units)
+    order = np.argsort(-odds_in_scene(inputs, matcher.search.params), kind="stable")
+    found = explanation.candidates.take(explanation.instances[order])
+    paired = pair(as_detections(matcher, found, pixels), labels, rule)
+    is_known = np.array([not (label and label.ignore) for label in paired], bool)
+    is_real = np.array([label is not None for label in paired], bool)
+    by_reference = {number: one for some in screened.values() for number, one in some.items()}
+    true_labels = _true_labels(matcher, by_reference, found.take(np.flatnonzero(is_real)))
+    return Examples(inputs[order[is_known]], is_real[is_known].astype(float), *true_labels)
 
 
-def _true_labels(matcher: Matcher, scene: Scene, screened: dict[int, Screened], real: list[Found]) -> Floats:
+def _true_labels(matcher: Matcher, screened: dict[int, Screened], real: Candidates) -> Floats:
     """(2, T) distances and gaps of the shortlisted labels that lie on real instances and keep their own pose."""
-    outlines, _, identities, _ = matcher.indexes
     rows = [np.zeros((2, 0))]
-    if outlines and scene.edges and real:
-        entries, poses = np.array([one.entry for one in real]), np.array([one.pose for one in real])
-        instances = adopt(scene.edges, outlines.templates, *identities.as_leaders(entries, poses))[0]
-        for labels in (one.labels.take(one.labels.share == 0) for one in screened.values() if one.labels):
-            count, template = len(instances.template), np.append(instances.template, labels.template)
-            centre, turn = np.append(instances.pose[:, 0], labels.centre), np.append(instances.pose[:, 1], labels.turn)
-            symmetry = outlines.templates.symmetry[template]
-            leader, gaps = group_poses(template, centre, turn, symmetry, np.arange(count), TRUE_LABEL_GAP)
-            rows.append(np.stack([labels.distance, gaps[count:]])[:, leader[count:] >= 0])
+    for number, (shortlist, *_) in screened.items():
+        if shortlist is not None:
+            reference, labels = matcher.indexes.references[number], shortlist.take(shortlist.inlier_ratio == 0)
+            centres, similarities, _ = similarities_of(real.outlines[real.reference == number])
+            in_diameters = similarities * (reference.shape.diameter / reference.unit)
+            gaps = _least_gaps(labels.centre, labels.similarity, centres, in_diameters, reference.contour_symmetry)
+            rows.append(np.stack([labels.distance, gaps])[:, gaps < TRUE_LABEL_GAP])
     return np.hstack(rows)
+
+
+@kernel
+def _least_gaps(centres: Array, similarities: Array, true_centres: Array, true: Array, symmetry: int) -> Floats:
+    gaps = np.full(len(centres), np.inf)
+    for k in range(len(centres)):
+        for n in range(len(true)):
+            gaps[k] = min(gaps[k], pose_gap(centres[k], similarities[k], true_centres[n], true[n], symmetry))
+    return gaps

@@ -44,7 +44,9 @@ def describe(models: Sequence[Model], search: Search) -> Description:
             look = look_of(view, picture)
             symmetry = symmetry_of(look) if model.symmetry is None else model.symmetry
             symmetries = symmetry, (symmetry if look.marks is None else symmetry_of(look._replace(marks=None)))
-            entry = CatalogueEntry(model.name, number, view.shape, symmetry, _cues(view, picture, look, own), model.min_score)
+            entry = CatalogueEntry(
+                model.name, number, view.shape, symmetry, _cues(view, picture, look, own), model.min_score
+            )
             flips = own.mirror and not (own.angle is None and _has_mirror_axis(view, picture, look))
             for mirrored in (False, True)[: (1 + flips) * bool(entry.cues)]:
                 references.append(Reference.of(len(catalogue), view, picture, mirrored, symmetries, own))
@@ -96,8 +98,13 @@ def _confusions(references: list[Reference], views: list[View], names: list[str]
             if other > one or apart or twins.likeness[row] < CONFUSABLE_LIKENESS or len(warnings) > MAX_WARNINGS:
                 continue
             pictures = [picture_of(views[k], references[k].shape_only) for k in (other, one)]
-            looks = [look_of(views[k], picture, references[k].mirrored) for k, picture in zip((other, one), pictures, strict=True)]
-            if _colour_gap(*map(_mean_colour, pictures)) < SAME_COLOUR and looks_alike(looks[0], looks[1], twins.rotor[row : row + 1], NEARLY):
+            looks = [
+                look_of(views[k], picture, references[k].mirrored)
+                for k, picture in zip((other, one), pictures, strict=True)
+            ]
+            if _colour_gap(*map(_mean_colour, pictures)) < SAME_COLOUR and looks_alike(
+                looks[0], looks[1], twins.rotor[row : row + 1], NEARLY
+            ):
                 pair = f"{names[other]} and {names[one]}"
                 if np.isclose(reference.unit, twin.unit, rtol=0.03):
                     warnings.append(f"{pair} look the same, and cannot be told apart reliably.")

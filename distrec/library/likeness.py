@@ -46,13 +46,17 @@ def look_of(view: View, picture: Picture, mirrored: bool = False) -> Look:
     radius = max(float(np.hypot(*ring.T).max()) for ring in rings)
     half = math.ceil(radius * GRID_PX) + 2
     canvas = np.ones((2 * half, 2 * half), np.uint8)
-    cv2.polylines(canvas, [np.rint(16 * (ring * GRID_PX + half - 0.5)).astype(np.int32) for ring in rings], True, (0,), shift=4)
+    cv2.polylines(
+        canvas, [np.rint(16 * (ring * GRID_PX + half - 0.5)).astype(np.int32) for ring in rings], True, (0,), shift=4
+    )
     distances = cv2.distanceTransform(canvas, cv2.DIST_L2, 3) / np.float32(GRID_PX)
     rows, columns = np.divmod(np.flatnonzero(canvas == 0), 2 * half)
     spread = np.arange(CONTOUR_POINTS) * 7919 % len(rows)  # a prime stride meets a misfit early
     contour = ((columns + 1j * rows)[spread] + (0.5 - half) * (1 + 1j)) / GRID_PX
     marks = _marks_of(picture.mirrored() if mirrored else picture, radius)
-    error_px, limits = (EXACT_ERROR_PX, EXACT_TOLERANCE) if marks is None else (PHOTOGRAPH_ERROR_PX, PHOTOGRAPH_TOLERANCE)
+    error_px, limits = (
+        (EXACT_ERROR_PX, EXACT_TOLERANCE) if marks is None else (PHOTOGRAPH_ERROR_PX, PHOTOGRAPH_TOLERANCE)
+    )
     strongest = 0.0 if marks is None else float(np.abs(marks[..., :3] * marks[..., 3:]).max())
     mark_tolerance = max(FAINT_MARK if view.full_frame else MIN_MARK, MARK_RATIO * strongest)
     return Look(contour, distances, float(np.clip(error_px / unit_of(view.shape), *limits)), marks, mark_tolerance)

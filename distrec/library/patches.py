@@ -54,6 +54,8 @@ def patches_of(picture: Picture, hull: Floats) -> tuple[Patch, ...]:
                 for some in (source.planes[..., :MASK], source.planes[..., MASK:])
             ]
         )
-        cells = cv2.resize(planes[..., MASK] / np.float32(255), None, fx=1 / CELL_PX, fy=1 / CELL_PX, interpolation=cv2.INTER_AREA)
+        cells = cv2.resize(
+            planes[..., MASK] / np.float32(255), None, fx=1 / CELL_PX, fy=1 / CELL_PX, interpolation=cv2.INTER_AREA
+        )
         patches.append(Patch(planes, np.linalg.inv(to_patch), size_px, cells))
     return tuple(patches)

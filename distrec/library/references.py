@@ -75,7 +75,9 @@ class Reference:
     shape_only: bool  # its colours and inner edges do not count
 
     @classmethod
-    def of(cls, entry: int, view: View, picture: Picture, mirrored: bool, symmetries: tuple[int, int], search: Search) -> "Reference":
+    def of(
+        cls, entry: int, view: View, picture: Picture, mirrored: bool, symmetries: tuple[int, int], search: Search
+    ) -> "Reference":
         """`picture` is the view's, not yet mirrored, and `search` has the model's own settings."""
         picture = picture.mirrored() if mirrored else picture
         stacked = picture.planes.transpose(2, 0, 1).reshape(-1, picture.planes.shape[1])

@@ -34,11 +34,15 @@ class Twins(NamedTuple):
 def signature_of(picture: Picture) -> Array:
     """(RADII, ANGLES / 2 + 1) complex64 spectrum of the edge strength along circles, of unit length."""
     small = picture.resized(SIZE_PX)
-    edges = [np.sqrt(squared_gradient(small.planes[..., planes])[:, 2]) for planes in (np.s_[:MASK], np.s_[MASK : MASK + 1])]
+    edges = [
+        np.sqrt(squared_gradient(small.planes[..., planes])[:, 2]) for planes in (np.s_[:MASK], np.s_[MASK : MASK + 1])
+    ]
     near = cv2.dilate(small.planes[..., MASK].copy(), np.ones((3, 3))) > 0
     strength = np.maximum(*(one / (one.max() + 1) for one in (edges[0] * near, edges[1])))
     centre = (small.origin - 0.5).tolist()
-    polar = cv2.warpPolar(np.sqrt(strength), (RADII, ANGLES), centre, REACH * SIZE_PX, cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS).T
+    polar = cv2.warpPolar(
+        np.sqrt(strength), (RADII, ANGLES), centre, REACH * SIZE_PX, cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
+    ).T
     polar = (polar - polar.mean()) * np.sqrt(np.arange(RADII) + 0.5)[:, None]
     return np.fft.rfft(polar / (np.linalg.norm(polar) + 1e-9)).astype(np.complex64)
 

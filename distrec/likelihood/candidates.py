@@ -41,7 +41,6 @@ MEASURES = (
     "larger",
     "by_contour",  # 1 if the contour index proposed it
     "votes",  # log of 1 + the keypoints' votes
-    "chance",  # the agreement that the sweep reaches at other places of this scene
     "inner_edges",  # fraction of the reference's edges
     "edge_length",  # log of their length in units
     "shape_only",
@@ -140,7 +139,9 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
     measures["worst_difference"] = verdicts.differs.max(axis=(1, 2)).clip(-MAX_ODDS, MAX_ODDS)
     measures["difference"] = np.log(cells[..., DIFFERS].sum(axis=(1, 2)) / area + 1e-3)
     table, first = measures.view(np.float32).reshape(count, -1), MEASURES.index("loose_found")
-    table[:, first : MEASURES.index("size")] = np.hstack([one.view(np.float32).reshape(count, -1) for one in (edges, pictures)])
+    table[:, first : MEASURES.index("size")] = np.hstack(
+        [one.view(np.float32).reshape(count, -1) for one in (edges, pictures)]
+    )
     measures["size"] = size
     measures["stretch"] = abs(stretches)
     measures["perspective"] = np.hypot(warps[:, 6], warps[:, 7])

@@ -57,7 +57,13 @@ def edge_measures(levels: Levels, templates: EdgeTemplates, patch: Patch, warps:
 
 @kernel
 def _measure_edges(
-    levels: Levels, templates: EdgeTemplates, to_cells: Floats, warps: Floats, visible: Floats, out: Array, pixels: Floats
+    levels: Levels,
+    templates: EdgeTemplates,
+    to_cells: Floats,
+    warps: Floats,
+    visible: Floats,
+    out: Array,
+    pixels: Floats,
 ) -> None:
     scratch = np.empty((SCRATCH_ROWS, MAX_POINTS), float32)
     for n in range(len(warps)):
@@ -116,7 +122,9 @@ def _measure_pictures(planes: Array, crops: Array, visible: Floats, out: Array) 
         if n >= 0:
             for row in range(rows):
                 for column in range(columns):
-                    inside = float32(planes[row, column, MASK]) * float32(crops[n, row, column, 3]) * float32(1 / 255**2)
+                    inside = (
+                        float32(planes[row, column, MASK]) * float32(crops[n, row, column, 3]) * float32(1 / 255**2)
+                    )
                     weights[row * columns + column] = inside * visible[n, row // CELL_PX, column // CELL_PX]
             _compare_colours(pictures[0], pictures[1], weights, out[n])
             _compare_gradients(pictures[0], pictures[1], weights, out[n])
@@ -130,7 +138,11 @@ def _describe(picture: Array, out: Floats) -> None:
     rows, columns = picture.shape[:2]
     for row in range(rows):
         for column in range(columns):
-            red, green, blue = float32(picture[row, column, 0]), float32(picture[row, column, 1]), float32(picture[row, column, 2])
+            red, green, blue = (
+                float32(picture[row, column, 0]),
+                float32(picture[row, column, 1]),
+                float32(picture[row, column, 2]),
+            )
             out[GREY, row * columns + column] = (red + green + blue) * float32(1 / 3)
             out[RED_GREEN, row * columns + column] = red - green
             out[YELLOW_BLUE, row * columns + column] = (red + green) * float32(0.5) - blue
@@ -155,7 +167,10 @@ def _compare_colours(model: Floats, seen: Floats, weights: Floats, out: Array) -
         other_yb += weights[k] * seen[YELLOW_BLUE, k]
     own, other = own / total, other / total
     own_gain, other_gain = float32(1) / (own + float32(DARK)), float32(1) / (other + float32(DARK))
-    gap_rg, gap_yb = (own_rg * own_gain - other_rg * other_gain) / total, (own_yb * own_gain - other_yb * other_gain) / total
+    gap_rg, gap_yb = (
+        (own_rg * own_gain - other_rg * other_gain) / total,
+        (own_yb * own_gain - other_yb * other_gain) / total,
+    )
     own_squares = other_squares = total
     products = residual = float32(0)
     for k in range(len(weights)):
@@ -184,7 +199,9 @@ def _compare_gradients(model: Floats, seen: Floats, weights: Floats, out: Array)
         own_squares += weights[k] * own
         other_squares += weights[k] * other
         products += weights[k] * product
-        aligned += weights[k] * (float32(2) * product * product / (np.sqrt(own * other) + float32(1)) - np.sqrt(own * other))
+        aligned += weights[k] * (
+            float32(2) * product * product / (np.sqrt(own * other) + float32(1)) - np.sqrt(own * other)
+        )
     gain, unexplained = float32(3) * other_squares / own_squares, float32(0)
     for k in range(len(weights)):
         own = model[SLOPE_X, k] * model[SLOPE_X, k] + model[SLOPE_Y, k] * model[SLOPE_Y, k]

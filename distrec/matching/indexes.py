@@ -1,19 +1,24 @@
 """A library as Stage 1 needs it: its references, their twins, and the two indexes that all models share."""
 
 import json
+import math
 from dataclasses import fields
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Arrays, Floats, nest, offsets_of, unnest
+from distrec.core.arrays import Arrays, Floats, Ints, nest, offsets_of, unnest
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue
 from distrec.library.describe import Description
 from distrec.library.references import Reference
 from distrec.library.twins import Twins
 from distrec.matching.contour.index import ContourIndex
 from distrec.matching.texture.index import TextureIndex
+
+# The sweep costs time for each model, and the indexes hardly any. So a large library sweeps only its small models.
+FEW_MODELS = 48
+INDEXED_DIAMETER_PX = 64.0
 
 _PLAIN_FIELDS = [field.name for field in fields(Reference) if field.name not in ("shape", "packed")]
 
@@ -26,6 +31,7 @@ class Indexes(NamedTuple):
     contours: ContourIndex | None
     textures: TextureIndex | None
     size_range: Floats  # (2,) the least and the greatest size of any reference, in scene pixels per unit
+    swept: Ints  # (S,) int64 the references that are swept, besides being looked up
 
     @classmethod
     def build(cls, description: Description) -> "Indexes":
@@ -38,7 +44,13 @@ class Indexes(NamedTuple):
         contours = ContourIndex.build(outlined) if outlined else None
         textures = TextureIndex.build(textured) if textured else None
         sizes = np.array([one.sizes for one in references])
-        return cls(references, twins, contours, textures, np.array([sizes.min(), sizes.max()]))
+        is_few = len({entry.model for entry in catalogue}) <= FEW_MODELS
+        swept = [
+            k for k, one in enumerate(references) if is_few or _eludes_indexes(one, k in outlined or k in textured)
+        ]
+        return cls(
+            references, twins, contours, textures, np.array([sizes.min(), sizes.max()]), np.array(swept, np.int64)
+        )
 
     def parts(self, width: int, height: int) -> tuple[str, ...]:
         """Name the features that a scene of this size needs."""
@@ -49,6 +61,7 @@ class Indexes(NamedTuple):
         arrays = nest("twins", self.twins._asdict()) | {
             "references": np.frombuffer(plain.encode(), np.uint8),
             "size_range": self.size_range,
+            "swept": self.swept,
             "pictures": np.concatenate([one.packed for one in self.references]),
             "picture_offsets": offsets_of([len(one.packed) for one in self.references]),
         }
@@ -58,9 +71,16 @@ class Indexes(NamedTuple):
     @classmethod
     def from_arrays(cls, arrays: Arrays, catalogue: Catalogue) -> "Indexes":
         references = []
-        for row, (start, stop) in zip(json.loads(arrays["references"].tobytes()), pairwise(arrays["picture_offsets"]), strict=True):
-            plain = {name: tuple(value) if isinstance(value, list) else value for name, value in zip(_PLAIN_FIELDS, row, strict=True)}
-            references.append(Reference(shape=catalogue[plain["entry"]].shape, packed=arrays["pictures"][start:stop], **plain))
+        for row, (start, stop) in zip(
+            json.loads(arrays["references"].tobytes()), pairwise(arrays["picture_offsets"]), strict=True
+        ):
+            plain = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in zip(_PLAIN_FIELDS, row, strict=True)
+            }
+            references.append(
+                Reference(shape=catalogue[plain["entry"]].shape, packed=arrays["pictures"][start:stop], **plain)
+            )
         contours, textures = unnest("contours", arrays), unnest("textures", arrays)
         return cls(
             tuple(references),
@@ -68,4 +88,11 @@ class Indexes(NamedTuple):
             ContourIndex.from_arrays(contours) if contours else None,
             TextureIndex.from_arrays(textures) if textures else None,
             arrays["size_range"],
+            arrays["swept"],
         )
+
+
+def _eludes_indexes(reference: Reference, is_indexed: bool) -> bool:
+    """Whether it is in neither index, or expected at a size that gives too few sites and keypoints."""
+    low, high = reference.scale or (1.0, 1.0)
+    return not is_indexed or math.sqrt(low * high) * reference.shape.diameter < INDEXED_DIAMETER_PX

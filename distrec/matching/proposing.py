@@ -29,10 +29,10 @@ SAME_POSE = 0.08  # units; see `leaders_of`
 
 
 class Scene(NamedTuple):
-    """The region that is searched, in whose coordinates all poses are."""
+    """A scene. Until they are reported, all poses are in the coordinates of the region that is searched."""
 
-    pixels: Pixels
-    levels: Levels
+    pixels: Pixels  # of all of it
+    levels: Levels  # of the region, as is the next
     pyramid: Pyramid | None  # for the texture proposer
 
 
@@ -41,6 +41,7 @@ class Screened(NamedTuple):
 
     labels: contour_screen.Shortlist | None = None
     voted: texture_screen.Voted | None = None
+    swept: bool = False  # whether its pair task sweeps the scene
 
 
 def screen(indexes: Indexes, features: Features, pixels: Pixels) -> tuple[Scene, dict[int, Screened]]:
@@ -63,10 +64,14 @@ def screen(indexes: Indexes, features: Features, pixels: Pixels) -> tuple[Scene,
         keypoints = {part: features[part] for part in textures.parts(width, height)}
         for number, voted in texture_screen.screen(textures, keypoints, pyramid).items():
             screened[number] = screened.get(number, Screened())._replace(voted=voted)
+    for number in indexes.swept.tolist():
+        screened[number] = screened.get(number, Screened())._replace(swept=True)
     return scene, screened
 
 
-def indexed_hypotheses(indexes: Indexes, scene: Scene, reference: Reference, screened: Screened, params: Params) -> Hypotheses:
+def indexed_hypotheses(
+    indexes: Indexes, scene: Scene, reference: Reference, screened: Screened, params: Params
+) -> Hypotheses:
     """What the two indexes propose for one reference, each pose once."""
     templates, parts = templates_of(reference), []
     if screened.voted and indexes.textures and scene.pyramid:
@@ -74,10 +79,14 @@ def indexed_hypotheses(indexes: Indexes, scene: Scene, reference: Reference, scr
     if screened.labels:
         by_contour = contour.propose(reference, screened.labels, params)
         if reference.contour_symmetry != reference.symmetry:  # only what is inside tells the angle
-            by_contour = Hypotheses.flat(best_turns(scene.levels, reference, templates, by_contour.warps)[0], BY_CONTOUR)
+            by_contour = Hypotheses.flat(
+                best_turns(scene.levels, reference, templates, by_contour.warps)[0], BY_CONTOUR
+            )
         parts.append(by_contour)
     hypotheses = joined(parts)
-    return distinct(reference, hypotheses.take(is_allowed(reference, templates.edges.radius, hypotheses.outlines, 3)))[0]
+    return distinct(reference, hypotheses.take(is_allowed(reference, templates.edges.radius, hypotheses.outlines, 3)))[
+        0
+    ]
 
 
 def distinct(reference: Reference, hypotheses: Hypotheses) -> tuple[Hypotheses, Ints]:

@@ -156,14 +156,22 @@ def _find_peaks(count: int, reach_px: float32, scratch: Floats) -> None:
         shift, pitch = scratch[_SHIFT, k], scratch[_PITCH, k]
         most = peak = offset = zero
         for tap in range(1, 2 * REACH):
-            before, here, after = scratch[_PROFILE + tap - 1, k], scratch[_PROFILE + tap, k], scratch[_PROFILE + tap + 1, k]
+            before, here, after = (
+                scratch[_PROFILE + tap - 1, k],
+                scratch[_PROFILE + tap, k],
+                scratch[_PROFILE + tap + 1, k],
+            )
             summit = half * (after - before) / (here + here - before - after + float32(1e-6))
             distance = shift + pitch * (float32(tap - REACH) + summit)
             worth = here * max(one - distance * distance / (reach_px * reach_px), zero)
             is_better = (here > before) & (here >= after) & (worth > most)
             most, peak, offset = (worth, here, distance) if is_better else (most, peak, offset)
         fraction = -shift / pitch
-        before, here, after = scratch[_PROFILE + REACH - 1, k], scratch[_PROFILE + REACH, k], scratch[_PROFILE + REACH + 1, k]
+        before, here, after = (
+            scratch[_PROFILE + REACH - 1, k],
+            scratch[_PROFILE + REACH, k],
+            scratch[_PROFILE + REACH + 1, k],
+        )
         scratch[RESPONSE, k] = here + abs(fraction) * ((after if fraction > zero else before) - here)
         scratch[PEAK, k], scratch[OFFSET, k] = peak, offset
 
@@ -176,7 +184,10 @@ def _add_equations(points: Floats, count: int, stage: Stage, gain: float, scratc
         u, v, offset, units = points[X, k], points[Y, k], scratch[OFFSET, k], scratch[UNITS_PER_PX, k]
         trust = points[WEIGHT, k] * min(scratch[PEAK, k] * float32(1 / FULL_RESPONSE), float32(1))
         root = np.sqrt(trust * float32(gain / SIGMA_PX**2)) * max(float32(1) - offset * offset * narrowness, float32(0))
-        along_u, along_v = points[NORMAL_X, k] * root / (units + float32(1e-9)), points[NORMAL_Y, k] * root / (units + float32(1e-9))
+        along_u, along_v = (
+            points[NORMAL_X, k] * root / (units + float32(1e-9)),
+            points[NORMAL_Y, k] * root / (units + float32(1e-9)),
+        )
         outward = along_u * u + along_v * v
         scratch[_JACOBIAN, k], scratch[_JACOBIAN + 1, k] = along_u, along_v
         scratch[_JACOBIAN + 2, k], scratch[_JACOBIAN + 3, k] = outward, along_v * u - along_u * v

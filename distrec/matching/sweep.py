@@ -96,7 +96,9 @@ def _sweep_level(levels: Levels, level: int, points: Floats, similarities: Array
         for size in range(len(similarities)):
             for row in range(used):
                 for column in range(0, columns, BYTE_LANES):
-                    _best_angles(planes, row * planes[0].size + column, offsets[size], best[row], best_angle[row], column)
+                    _best_angles(
+                        planes, row * planes[0].size + column, offsets[size], best[row], best_angle[row], column
+                    )
             for place in places[: _strongest_peaks(best[:used], width, per_strip, histogram, places)]:
                 row, column = place // columns, place % columns
                 peaks.score[count] = (best[row, column] / GROUP - NEUTRAL) / RESPONSE_STEPS

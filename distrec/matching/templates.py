@@ -43,7 +43,9 @@ def templates_of(reference: Reference) -> Templates:
     summed = min(SUMMED_TEMPLATE, len(edges.counts) - 1)
     weights, on_contour = edges.points[summed, [WEIGHT, ON_CONTOUR]].astype(float)
     length = weights.sum() + 1
-    return Templates(edges, patches_of(picture, hull), hull, turns, weights @ (1 - on_contour) / length, length / SIZES_PX[summed])
+    return Templates(
+        edges, patches_of(picture, hull), hull, turns, weights @ (1 - on_contour) / length, length / SIZES_PX[summed]
+    )
 
 
 def _confusable_turns(picture: Picture, edges: EdgeTemplates, symmetry: int) -> Array:

@@ -10,6 +10,7 @@ from distrec.core.errors import DistrecError
 from distrec.features import extraction
 from distrec.inputs.files import printable
 from distrec.inputs.scenes.listing import read_scene
+from distrec.likelihood.candidates import Candidates
 from distrec.pipeline.libraries import LibraryRef, matcher_of
 from distrec.pipeline.work import Failure, Item, Job, Outcome, Result
 from distrec.results.detections import Detections
@@ -57,11 +58,11 @@ def shortlist(screened: Screened | Failure) -> list[int] | Failure:
     return screened if isinstance(screened, Failure) else sorted(screened.shortlists)
 
 
-def match(library: LibraryRef, screened: Screened, model: int) -> list[Any] | Failure:
+def match(library: LibraryRef, screened: Screened, model: int) -> Candidates | Failure:
     """Stage 1 for one (scene, model) pair."""
     matcher = matcher_of(library)
     try:
-        return matcher.match(screened.scene, model, screened.shortlists[model])
+        return matcher.match(screened.scene, screened.shortlists[model])
     except Exception as error:
         return failure_from(error)
 

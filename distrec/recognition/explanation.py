@@ -46,7 +46,9 @@ def score_inputs(explanation: Explanation, models: Ints, units: Floats) -> Float
     np.maximum.at(conflict, pairs, conflicts_of(overlaps)[both_exist, None])
     margin = energy.margins(solution.exists) - LENIENCY - alone
     measures, references = candidates.measures[instances], candidates.reference[instances]
-    traits = np.column_stack([measures["size"] - np.log(units[references]), *(measures[name] for name in PEER_MEASURES)])
+    traits = np.column_stack(
+        [measures["size"] - np.log(units[references]), *(measures[name] for name in PEER_MEASURES)]
+    )
     likely = np.tanh(np.maximum(alone[instances], 0) / 2)
     peers = [_against_peers(traits, likely, groups) for groups in (models[references], np.zeros(len(instances), int))]
     return np.column_stack([as_table(measures), *(one[instances] for one in (alone, margin, under, conflict)), *peers])

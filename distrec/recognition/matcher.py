@@ -4,35 +4,25 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Arrays, Features, Ints, Pixels, nest, runs_of, unnest
+from distrec.core.arrays import Arrays, Features, Floats, Ints, Pixels, nest, unnest
 from distrec.core.findings import Catalogue, Findings, catalogue_from_arrays, catalogue_to_arrays
 from distrec.core.models import Model
 from distrec.core.settings import Search
 from distrec.features.extraction import crop, extract, within
 from distrec.library.describe import Description, describe
-from distrec.library.indexes import Indexes, build_indexes
-from distrec.matching import texture as appearance
-from distrec.matching.contour import matching
-from distrec.matching.contour.edge_map import build_edge_map
-from distrec.matching.contour.matching import Matches
-from distrec.matching.contour.screen import Shortlist, screen
-from distrec.matching.texture import Hypothesis, Votes
-from distrec.recognition.joint import Scene, recognize_jointly
+from distrec.likelihood.candidates import Candidates, join_candidates
+from distrec.matching.indexes import Indexes
+from distrec.matching.proposing import Scene, Screened, screen
+from distrec.recognition.explanation import Explanation, explain, score_inputs
 from distrec.recognition.reporting import to_findings
+from distrec.recognition.rivals import twin_candidates
+from distrec.recognition.score import odds_alone, odds_in_scene
+from distrec.recognition.stage1 import candidates_of
 
-MATCHING_VERSION = 1  # part of the stored results' key: raise it when the same features give other results
-
-
-class Screened(NamedTuple):
-    """What the screen leaves of one model."""
-
-    labels: Shortlist | None
-    votes: dict[int, Votes]  # by catalogue entry
+MATCHING_VERSION = 2  # part of the stored results' key: raise it when the same features give other results
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +37,7 @@ class Matcher:
     def build(cls, models: Sequence[Model], search: Search, description: Description | None = None) -> "Matcher":
         """Index the models; `description` saves the work of describing them again."""
         description = description or describe(models, search)
-        return cls(description.catalogue, search, build_indexes(models, search, description))
+        return cls(description.catalogue, search, Indexes.build(description))
 
     def to_arrays(self) -> Arrays:
         """The stored form: numbers only."""
@@ -61,11 +51,22 @@ class Matcher:
         arrays = {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}
         plain = json.loads(arrays["json"].tobytes())
         catalogue = catalogue_from_arrays(unnest("catalogue", arrays), plain["entries"])
-        return cls(catalogue, Search.from_json(plain["search"]), Indexes.from_arrays(arrays))
+        return cls(catalogue, Search.from_json(plain["search"]), Indexes.from_arrays(arrays, catalogue))
 
     @cached_property
     def model_names(self) -> tuple[str, ...]:
         return tuple(entry.model for entry in self.catalogue if entry.view == 0)
+
+    @cached_property
+    def models(self) -> Ints:
+        """The number of each reference's model."""
+        of_entries = np.cumsum([entry.view == 0 for entry in self.catalogue]) - 1
+        return of_entries[[reference.entry for reference in self.indexes.references]]
+
+    @cached_property
+    def units(self) -> Floats:
+        """Of each reference."""
+        return np.array([reference.unit for reference in self.indexes.references])
 
     def parts(self, width: int, height: int) -> tuple[str, ...]:
         """Name the features that a scene of this size needs."""
@@ -76,54 +77,43 @@ class Matcher:
             width, height = (1, 1) if outside else (min(most_width, width - x), min(most_height, height - y))
         return tuple(within(part, region) for part in self.indexes.parts(width, height))
 
-    def screen(self, features: Features, pixels: Pixels) -> tuple[Scene, dict[int, Screened]]:
-        """Prepare a scene, and shortlist the models that may be in it, by their number."""
-        outlines, prints, _, model_of = self.indexes
+    def screen(self, features: Features, pixels: Pixels) -> tuple[Scene, dict[int, dict[int, Screened]]]:
+        """Prepare a scene, and shortlist the references that may be in it, by their model's number and their own."""
         window = crop(pixels, self.search.region)
         height, width = window.shape[:2]
         features = {part: features[within(part, self.search.region)] for part in self.indexes.parts(width, height)}
-        edges = print_scene = None
-        screened: dict[int, Screened] = {}
-        if outlines:
-            edges, sites = build_edge_map(features, width, height)
-            labels = screen(outlines.tree, outlines.templates, edges, sites)
-            for model, some in _split(labels, model_of[outlines.templates.entry[labels.template]]).items():
-                screened[model] = Screened(some, {})
-        if prints:
-            print_scene, votes = appearance.screen(prints, features, window)
-            for entry in sorted(votes):
-                screened.setdefault(int(model_of[entry]), Screened(None, {})).votes[entry] = votes[entry]
-        return Scene(pixels, window, edges, print_scene), screened
+        scene, screened = screen(self.indexes, features, window)
+        by_model: dict[int, dict[int, Screened]] = {}
+        for number in sorted(screened):
+            by_model.setdefault(int(self.models[number]), {})[number] = screened[number]
+        return scene._replace(pixels=pixels), by_model
 
-    def match(self, scene: Scene, model: int, screened: Screened) -> list[Matches | Hypothesis]:
-        """Stage 1 for one model: the instances that each cue proposes."""
-        outlines, prints = self.indexes[:2]
-        proposed: list[Matches | Hypothesis] = []
-        if outlines and scene.edges and screened.labels:
-            proposed.append(matching.match(scene.edges, outlines.templates, screened.labels, self.search.params))
-        if prints and scene.prints:
-            for entry, votes in screened.votes.items():
-                proposed += appearance.match(prints, scene.prints, entry, votes)
-        return proposed
+    def match(self, scene: Scene, screened: dict[int, Screened]) -> Candidates:
+        """Stage 1 for one model."""
+        params = self.search.params
+        return join_candidates([candidates_of(self.indexes, scene, *one, params) for one in screened.items()])
 
-    def recognize(self, scene: Scene, proposals: Sequence[list[Matches | Hypothesis]]) -> Findings:
-        """Stage 2, from the proposals of all shortlisted models in their order."""
-        flat = [proposal for some in proposals for proposal in some]
-        verdict = recognize_jointly(self.indexes, scene, flat, self.search.params)
-        return to_findings(verdict, self.catalogue, scene.pixels, self.search.region)
+    def explain(self, scene: Scene, proposals: Sequence[Candidates]) -> Explanation:
+        """Solve the scene's energy, and again if its instances have twins that were not yet tried."""
+        candidates = join_candidates(proposals)
+        explanation = explain(candidates, odds_alone(candidates.measures))
+        twins = twin_candidates(self.indexes, scene, explanation)
+        if not len(twins.reference):
+            return explanation
+        return explain(join_candidates([candidates, twins]), np.append(explanation.alone, odds_alone(twins.measures)))
 
-    def propose(self, pixels: Pixels) -> tuple[Scene, list[list[Matches | Hypothesis]]]:
+    def recognize(self, scene: Scene, proposals: Sequence[Candidates]) -> Findings:
+        """Stage 2, from the candidates of all shortlisted models in their order."""
+        explanation = self.explain(scene, proposals)
+        log_odds = odds_in_scene(score_inputs(explanation, self.models, self.units), self.search.params)
+        references, region = self.indexes.references, self.search.region
+        return to_findings(explanation, log_odds, self.catalogue, references, self.models, scene.pixels, region)
+
+    def propose(self, pixels: Pixels) -> tuple[Scene, list[Candidates]]:
         """All steps before Stage 2, on the calling thread."""
         scene, screened = self.screen(extract(pixels, self.parts(pixels.shape[1], pixels.shape[0])), pixels)
-        return scene, [self.match(scene, model, screened[model]) for model in sorted(screened)]
+        return scene, [self.match(scene, screened[model]) for model in sorted(screened)]
 
     def find(self, pixels: Pixels) -> Findings:
         """All steps, on the calling thread."""
         return self.recognize(*self.propose(pixels))
-
-
-def _split(labels: Shortlist, models: Ints) -> dict[int, Shortlist]:
-    order = np.argsort(models, kind="stable")
-    labels, models = labels.take(order), models[order]
-    starts = runs_of(models).tolist()
-    return {int(models[a]): labels.take(slice(a, b)) for a, b in pairwise(starts)}

@@ -38,7 +38,9 @@ def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) ->
         radius = reference.shape.diameter / reference.unit / 2
         is_new = (leaders >= len(known)) & is_allowed(reference, radius, warps)
         if is_new.any():
-            hypotheses = final_fit(scene.levels, reference, templates_of(reference), Hypotheses.flat(warps[is_new], BY_SWEEP))
+            hypotheses = final_fit(
+                scene.levels, reference, templates_of(reference), Hypotheses.flat(warps[is_new], BY_SWEEP)
+            )
             trials.append((twin, own[is_new], hypotheses, _likeness(scene, indexes, twin, hypotheses.warps)))
     ranked = defaultdict(list)
     for _, own, _, likeness in trials:
@@ -48,9 +50,10 @@ def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) ->
     found = []
     for twin, own, hypotheses, likeness in trials:
         reference, is_among_best = indexes.references[twin], likeness >= [floors[instance] for instance in own.tolist()]
-        best = hypotheses.take(is_among_best & is_allowed(reference, templates_of(reference).edges.radius, hypotheses.outlines))
+        best = hypotheses.take(
+            is_among_best & is_allowed(reference, templates_of(reference).edges.radius, hypotheses.outlines)
+        )
         found.append(compare(scene.levels, twin, reference, best, coarse_odds(scene.levels, reference, best.warps)))
-        found[-1].measures["chance"] = candidates.measures["chance"][own[0]]
     return join_candidates(found)
 
 

@@ -60,11 +60,14 @@ def odds_alone(measures: Array) -> Floats:
 
 def odds_in_scene(inputs: Floats, params: Params) -> Floats:
     """The log odds that each instance is real, from its (N, M) measures followed by its CONTEXT."""
-    stage = shipped("in_scene")
-    if params.score_weights:
-        stage = stage._replace(third=np.reshape(params.score_weights, stage.third.shape))
     slope, offset = params.calibration
-    return slope * stage.log_odds(inputs) + offset
+    return slope * in_scene_stage(params).log_odds(inputs) + offset
+
+
+def in_scene_stage(params: Params) -> Perceptrons:
+    """The second stage, with the last layer of `params` if that was trained again."""
+    stage = shipped("in_scene")
+    return stage._replace(third=np.reshape(params.score_weights, stage.third.shape)) if params.score_weights else stage
 
 
 @cache

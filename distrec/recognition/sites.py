@@ -37,7 +37,9 @@ def overlaps_of(candidates: Candidates) -> Overlaps:
     kept = np.flatnonzero(sums[:, 0])
     sums = sums[kept] * cell_areas[pairs[kept, 0], None]
     totals = totals * cell_areas[:, None] + 1e-6
-    return Overlaps(totals[:, 0], totals[:, 1], pairs[kept], sums[:, 0], sums[:, 1:3], sums[:, 3:], int(contested.sum()))
+    return Overlaps(
+        totals[:, 0], totals[:, 1], pairs[kept], sums[:, 0], sums[:, 1:3], sums[:, 3:], int(contested.sum())
+    )
 
 
 @inline_kernel

@@ -7,7 +7,7 @@ from distrec.core.params import Params
 from distrec.geometry.nms import leaders_of
 from distrec.geometry.warps import similarities_of
 from distrec.library.references import Reference
-from distrec.likelihood.candidates import Candidates, coarse_odds, compare
+from distrec.likelihood.candidates import NO_CANDIDATES, Candidates, coarse_odds, compare
 from distrec.matching.cascade import SAME_PLACE, best_turns, swept_places
 from distrec.matching.final_fit import final_fit
 from distrec.matching.hypotheses import BY_SWEEP, Hypotheses, joined
@@ -23,7 +23,6 @@ HOPEFUL_ODDS = -1.0  # the sweep's places are examined in batches, until one has
 SURE_ODDS = 2.0  # where an index has a hypothesis this sure, the sweep's is not examined
 
 FIRST_BATCH, MAX_BATCH = 8, 64  # places
-CHANCE_QUANTILE = 0.3  # of the sweep's places, from the best: few scenes are so full that it is an instance
 
 
 def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screened, params: Params) -> Candidates:
@@ -33,15 +32,16 @@ def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screene
     hypotheses = indexed_hypotheses(indexes, scene, reference, screened, params)
     odds = coarse_odds(scene.levels, reference, hypotheses.warps)
     hypotheses, odds = hypotheses.take(odds >= MIN_INDEXED_ODDS), odds[odds >= MIN_INDEXED_ODDS]
-    places, merits = swept_places(scene.levels, reference, templates)
-    swept, swept_odds = _examined(scene, reference, _elsewhere(places, hypotheses.outlines[odds >= SURE_ODDS]))
-    hypotheses = final_fit(scene.levels, reference, templates, joined([hypotheses, swept]))
-    odds = np.concatenate([odds, swept_odds])
+    if screened.swept:
+        places = swept_places(scene.levels, reference, templates)[0]
+        swept, swept_odds = _examined(scene, reference, _elsewhere(places, hypotheses.outlines[odds >= SURE_ODDS]))
+        hypotheses, odds = joined([hypotheses, swept]), np.concatenate([odds, swept_odds])
+    if not len(odds):
+        return NO_CANDIDATES
+    hypotheses = final_fit(scene.levels, reference, templates, hypotheses)
     allowed = np.flatnonzero(is_allowed(reference, templates.edges.radius, hypotheses.outlines))
     hypotheses, kept = distinct(reference, hypotheses.take(allowed))
-    candidates = compare(scene.levels, number, reference, hypotheses, odds[allowed[kept]])
-    candidates.measures["chance"] = merits[int(CHANCE_QUANTILE * len(merits))] if len(merits) else 0
-    return candidates
+    return compare(scene.levels, number, reference, hypotheses, odds[allowed[kept]])
 
 
 def _elsewhere(places: Floats, sure: Floats) -> Floats:

@@ -29,7 +29,7 @@ def warm_up() -> None:
 
 
 def warm_up_prints() -> None:
-    """The helper's share: depth order, and the appearance cue."""
+    """The helper's share: depth order, and the texture proposer."""
     warm_up_depth()
     _recognize("printed")
 

@@ -269,7 +269,9 @@ def logo(traits: Traits, stock: Stock) -> Design:
     else:
         frame = filled(rounded_box(106, 44, 5)) - filled(rounded_box(101, 39, 3))
         figure, alpha = frame * (rng.random() < 0.5), placed(text, CANVAS, MIDDLE, MIDDLE, 185, 55)
-    return Design(painted(_plain(ink), figure, any_colour(rng) if rng.random() < 0.4 else ink), np.maximum(alpha, figure))
+    return Design(
+        painted(_plain(ink), figure, any_colour(rng) if rng.random() < 0.4 else ink), np.maximum(alpha, figure)
+    )
 
 
 def control(traits: Traits, stock: Stock) -> Design:
@@ -309,7 +311,10 @@ def speckled(design: Design, rng: Generator, strength: float, grain_px: float) -
 
 def from_cut_out(picture: Floats, colour: Floats) -> Design:
     """A plain design with the alpha of an RGBA picture."""
-    return Design(_plain(colour), placed(fitted(picture[..., 3] / np.float32(255), *picture.shape[1::-1]), CANVAS, MIDDLE, MIDDLE, 208, 208))
+    return Design(
+        _plain(colour),
+        placed(fitted(picture[..., 3] / np.float32(255), *picture.shape[1::-1]), CANVAS, MIDDLE, MIDDLE, 208, 208),
+    )
 
 
 DESIGNS: dict[str, Callable[[Traits, Stock], Design]] = {

@@ -47,7 +47,10 @@ def shaded(colours: Floats, alpha: Floats, relief: Floats, material: Material, l
     height += 0.02 * size * material.metal * smooth_field(rng, columns, rows, size / 2.5)
     height = cv2.GaussianBlur(height.astype(np.float32), (0, 0), 0.7 + 0.04 * rim)
     lean = rng.normal(0, 0.04 + 0.15 * material.metal, 2)
-    slopes = [cv2.Sobel(height, -1, *order, scale=-1 / 8) + np.float32(tilt) for order, tilt in zip(((1, 0), (0, 1)), lean, strict=True)]
+    slopes = [
+        cv2.Sobel(height, -1, *order, scale=-1 / 8) + np.float32(tilt)
+        for order, tilt in zip(((1, 0), (0, 1)), lean, strict=True)
+    ]
     normals = np.dstack([*np.clip(slopes, -MAX_SLOPE, MAX_SLOPE), np.ones_like(height)])
     normals /= np.sqrt(np.einsum("yxc,yxc->yx", normals, normals))[..., None]
     lit = np.maximum(normals @ light.direction, 0) / light.direction[2]

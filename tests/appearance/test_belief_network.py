@@ -5,7 +5,6 @@ from itertools import combinations, islice, product
 
 import numpy as np
 import pytest
-
 from distrec.recognition.belief_network import (
     feed_forward,
     log_odds_given_others,

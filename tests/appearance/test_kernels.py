@@ -6,6 +6,11 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from distrec.matching.texture.dense import CORRELATION, NOISE, SEEN_CONTRAST, align
+from distrec.matching.texture.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
+from distrec.matching.texture.groups import fit_groups, group_votes
+from distrec.matching.texture.templates import CELL_PX, INSIDE, MIN_PRINT, PRINT, U, V, print_worth
+from distrec.recognition.belief_overlaps import overlaps_of
 from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter
 
 from distrec.core.poses import apply, similarity
@@ -16,14 +21,9 @@ from distrec.features.pyramid import grey_of, pyramid_of
 from distrec.geometry.warps import BENDS, FIRM_XX, FIRM_YY, FLAT, PAIR_SIZE, SCENE_X, WARP_SIZE, homographies, refit
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.matching.texture import AppearanceIndex, extract, screen, verify
-from distrec.matching.texture.dense import CORRELATION, NOISE, SEEN_CONTRAST, align
 from distrec.matching.texture.edges import contour_edges
-from distrec.matching.texture.evidence import AGAINST, OFF_COLOUR, PRINTED, SUPPORT
-from distrec.matching.texture.groups import fit_groups, group_votes
-from distrec.matching.texture.templates import CELL_PX, INSIDE, MIN_PRINT, PRINT, U, V, print_worth
 from distrec.matching.texture.vocabulary import build_vocabulary
 from distrec.matching.texture.votes import PIXEL, POINT, TURN_X, TURN_Y, WEIGHT, votes_for
-from distrec.recognition.belief_overlaps import overlaps_of
 from tests.appearance.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
 
 POSE = pose_at(240, 200, 25, 0.47)  # the finest template then falls on the scene's own pixels

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 import pytest
+from distrec.recognition.belief import infer
 
 import distrec
 from distrec.core.models import Model
 from distrec.core.settings import Search
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.matching import texture as appearance
-from distrec.recognition.belief import infer
 from distrec.synth.prints import artwork
 from tests.appearance.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
 

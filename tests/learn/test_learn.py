@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from distrec.recognition.evidence import MEASURES
 from scipy.special import expit
 from typer.testing import CliRunner
 
@@ -16,7 +17,6 @@ from distrec.core.settings import Search
 from distrec.learn.examples import Examples, examples_of_set
 from distrec.learn.files import load_params, save_params
 from distrec.learn.fitting import fit_params
-from distrec.recognition.evidence import MEASURES
 from distrec.recognition.score import score_network
 from distrec.synth.sets import write_set
 from distrec.synth.shapes import pictures

@@ -4,6 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from distrec.matching.contour.fit import from_matrices, to_matrices
+from distrec.matching.contour.groups import RADIUS, group_poses
+from distrec.matching.contour.support import TOLERANCE_PX, find_support
+from distrec.matching.contour.symmetry import rotation_order
 from scipy import ndimage
 
 from distrec.core.shapes import Shape
@@ -11,11 +15,7 @@ from distrec.features import contours as features
 from distrec.features.edges import Noise, find_edge_points, measure_noise
 from distrec.features.sites import cut_segments
 from distrec.matching.contour.edge_map import build_edge_map
-from distrec.matching.contour.fit import from_matrices, to_matrices
-from distrec.matching.contour.groups import RADIUS, group_poses
 from distrec.matching.contour.levels import working_sizes
-from distrec.matching.contour.support import TOLERANCE_PX, find_support
-from distrec.matching.contour.symmetry import rotation_order
 from distrec.matching.contour.tree import look_up
 from distrec.synth.sketch import polar
 from tests.outline.drawing import draw, parts, parts_matcher, placed

@@ -26,7 +26,9 @@ def surroundings(pixels: Pixels) -> tuple[int, int, int, int]:
     """Left, top, right and bottom of the part of a picture to look at: all of it, unless the object is small in it."""
     height, width = pixels.shape[:2]
     found = object_probability(pixels) > 0.5
-    left, top, columns, rows = cv2.boundingRect(object_pieces(pieces_of(found), photographs.SECOND_PIECE).view(np.uint8))
+    left, top, columns, rows = cv2.boundingRect(
+        object_pieces(pieces_of(found), photographs.SECOND_PIECE).view(np.uint8)
+    )
     if not 0 < columns * rows < SMALL_OBJECT * width * height or max(width, height) < 3 * SIDE_PX:
         return 0, 0, width, height
     margin = round(MARGIN * max(columns, rows) + max(width, height) / SIDE_PX)
@@ -90,5 +92,7 @@ def _on_edges(region: Bools, slope: Floats) -> Bools:
     if not inside.any():
         return region
     usual = np.percentile(slope[~inside & ~outside], 60) + 0.5
-    smooth = cv2.GaussianBlur(np.float32(cheapest_region(inside, outside, 1 / (1 + (slope / usual) ** 2))), (0, 0), reach / 3)
+    smooth = cv2.GaussianBlur(
+        np.float32(cheapest_region(inside, outside, 1 / (1 + (slope / usual) ** 2))), (0, 0), reach / 3
+    )
     return filled(object_pieces(pieces_of(smooth > 0.5), photographs.SECOND_PIECE))

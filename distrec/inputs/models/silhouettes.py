@@ -7,7 +7,6 @@ from distrec.core.arrays import Bools, Floats, Pixels
 from distrec.inputs.models import photographs
 from distrec.inputs.models.background import Tone, distance, fit_background, stronger_part
 from distrec.inputs.models.locator import object_probability
-from distrec.inputs.models.patches import resized
 from distrec.inputs.models.pieces import Pieces, border_of, grown, is_cropped_to, is_one_blob, pieces_of, tidied
 
 FLAT_TOLERANCE = 0.04  # share of the gap between two tones within which a pixel is one of them
@@ -56,7 +55,11 @@ def opaque_coverage(pixels: Pixels, tone: Tone | None) -> Floats | None:
     if cover is not None:
         if is_one_blob(cover > 0.5):
             return cover
-        return None if tone is None and _is_lettered(pieces_of(cover > 0.5), LETTER_SHARE) else tidied(cover, _own_ink(pixels, cover))
+        return (
+            None
+            if tone is None and _is_lettered(pieces_of(cover > 0.5), LETTER_SHARE)
+            else tidied(cover, _own_ink(pixels, cover))
+        )
     background = fit_background(image, tone)
     if np.abs(cv2.GaussianBlur(image - background.colours, (0, 0), BLANK_SIGMA_PX)).max() < BLANK_LEVELS:
         raise Blank("nothing stands out from the background")

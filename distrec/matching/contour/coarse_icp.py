@@ -48,7 +48,12 @@ def coarse_icp(
     length, close, system = length / norm(similarity), 0.0, scratch[5:]
     for step in range(len(_SCHEDULE)):
         _read_lines(lines, samples, centre, similarity, scratch)
-        reach = (_SCHEDULE[step, 1], _SCHEDULE[step, 2] * norm(similarity), TRUSTED * length, _SCHEDULE[step, 0] * length)
+        reach = (
+            _SCHEDULE[step, 1],
+            _SCHEDULE[step, 2] * norm(similarity),
+            TRUSTED * length,
+            _SCHEDULE[step, 0] * length,
+        )
         found, close = _sum_equations(samples, pivot, reach, scratch)
         if found + close < _SCHEDULE[step, 3]:
             return 0.0, centre, similarity

@@ -17,7 +17,7 @@ FAMILY_WIDTH = 0.3  # labels this near, in log length and in lengths along the c
 REVERSIBLE_STEPS = 5  # with a first invariant this small, a site may have been read in the other direction
 FRAME_STEPS = 2048.0  # per diameter; no label is longer than six of those
 FAMILIES = 4093  # a prime
-ROUND_ORDER = 48  # a round outline keeps the labels of this inlier ratio of a turn
+ROUND_ORDER = 48  # a round outline keeps the labels of this fraction of a turn
 
 
 class Labels(NamedTuple):

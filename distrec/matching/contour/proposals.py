@@ -5,22 +5,78 @@ Energy (7) is written as what a labelling saves against all-NULL. A label saves 
 of different instances ignore each other and the field is sparse.
 """
 
+import math
 
 import numpy as np
 
+from distrec.core.arrays import Bools, Floats, Ints, runs_of
+from distrec.core.kernels import kernel
 from distrec.core.params import Params
-from distrec.geometry.nms import leaders_of
+from distrec.geometry.nms import SIZE_SLACK, leaders_of, pose_gap
+from distrec.geometry.planar import norm
 from distrec.geometry.warps import similarity_warps
 from distrec.library.references import Reference
+from distrec.matching.contour.relaxation import Field, relax
 from distrec.matching.contour.screen import Shortlist
 from distrec.matching.hypotheses import BY_CONTOUR, Hypotheses
 
 SAME_POSE = 0.05  # diameters within which labels belong to one instance
+OUTLINE_SITES = 200.0  # a coarse ICP compares the whole outline, so its label speaks for about this many sites
+ROUNDS = 2  # labels that no instance accounts for are matched again
 
 
 def propose(reference: Reference, labels: Shortlist, params: Params) -> Hypotheses:
-    order = np.argsort(-labels.inlier_ratio, kind="stable")[: np.count_nonzero(labels.inlier_ratio > 0)]
-    leaders = leaders_of(labels.centre[order], labels.similarity[order], reference.contour_symmetry, SAME_POSE)
-    order = order[leaders == np.arange(len(order))]
-    similarities = labels.similarity[order] * (reference.unit / reference.shape.diameter)
-    return Hypotheses.flat(similarity_warps(labels.centre[order], similarities), BY_CONTOUR)
+    """Label the sites, and give a pose for each group of labels that agree."""
+    symmetry, leading = reference.contour_symmetry, []
+    for _ in range(ROUNDS):
+        is_usable = labelling(labels, symmetry, params) & (labels.inlier_ratio > 0)
+        order = np.lexsort((-labels.inlier_ratio, ~is_usable))
+        leaders = leaders_of(labels.centre[order], labels.similarity[order], symmetry, SAME_POSE)
+        leading.append(labels.take(order[(leaders == np.arange(len(order))) & is_usable[order]]))
+        labels = labels.take(np.sort(order[~is_usable[order[leaders]]]))
+        if not labels.inlier_ratio.any():
+            break
+    found = Shortlist(*map(np.concatenate, zip(*leading, strict=True)))
+    similarities = found.similarity * (reference.unit / reference.shape.diameter)
+    return Hypotheses.flat(similarity_warps(found.centre, similarities), BY_CONTOUR)
+
+
+def labelling(labels: Shortlist, symmetry: int, params: Params) -> Bools:
+    """Which labels the MAP labelling takes."""
+    return relax(build_field(labels, symmetry, params))
+
+
+def build_field(labels: Shortlist, symmetry: int, params: Params) -> Field:
+    """Write energy (7) for labels sorted by site."""
+    by_invariants = params.v10 - labels.distance / (2 * params.sigma1**2)
+    gains = np.where(labels.inlier_ratio > 0, params.v10 * OUTLINE_SITES * labels.inlier_ratio, by_invariants)
+    pairs, pair_gains = _pair_gains(labels, symmetry, labels.centre.real.argsort(), params.v20, params.sigma2)
+    return Field(runs_of(labels.site), gains, pairs, pair_gains)
+
+
+@kernel
+def _pair_gains(labels: Shortlist, symmetry: int, by_x: Ints, v20: float, sigma2: float) -> tuple[Ints, Floats]:
+    """The pairs of labels that save anything; (2) counts each pair in both orders."""
+    cap, count = 2 * sigma2**2 * v20, 0
+    pairs, gains = np.empty((0, 2), np.int32), np.empty(0)
+    for filling in range(2):  # the first pass only finds how much room is needed
+        if filling:
+            pairs, gains, count = np.empty((count, 2), np.int32), np.empty(count), 0
+        for rank in range(len(by_x)):
+            one = by_x[rank]
+            centre, similarity = labels.centre[one], labels.similarity[one]
+            reach = SIZE_SLACK * math.sqrt(cap) * norm(similarity)
+            for other in by_x[rank + 1 :]:
+                if labels.centre[other].real - centre.real > reach:
+                    break
+                if abs(labels.centre[other].imag - centre.imag) > reach:
+                    continue
+                if not filling:
+                    count += 1
+                elif labels.site[other] != labels.site[one]:
+                    gap = pose_gap(centre, similarity, labels.centre[other], labels.similarity[other], symmetry)
+                    if gap < cap:
+                        pairs[count, 0], pairs[count, 1] = one, other
+                        gains[count] = 2 * (v20 - gap / (2 * sigma2**2))
+                        count += 1
+    return pairs[:count], gains[:count]

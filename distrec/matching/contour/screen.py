@@ -30,8 +30,8 @@ from distrec.matching.contour.templates import Templates
 from distrec.matching.contour.tree import Correspondences, Tree, look_up
 from distrec.matching.contour.votes import VOTE_CELLS, cell_key, count_votes
 
-STRETCH_PX = 32  # of a curve, whose sites of one length inlier ratio a budget of fits
-RIVAL_PRIORITY = 0.3  # a label with this inlier ratio of the priority of a stretch's first may be a look-alike's
+STRETCH_PX = 32  # of a curve, whose sites of one length share a budget of fits
+RIVAL_PRIORITY = 0.3  # a label with this fraction of the priority of a stretch's first may be a look-alike's
 RIVAL_FITS = 0.6  # of the budget, which those get even if the first has settled the stretch
 FAILURES = 2  # of fits from about the same pose, after which no more are made
 WHOLE_RATIO = 0.85  # only a pose that finds this much settles edges for finer levels, whose models have had no try yet
@@ -77,13 +77,25 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
         lines, some = build_line_map(edges, level), sites[level]
         ends = np.searchsorted(-some.spans[:, 3], np.negative(SITE_LENGTHS_PX), side="right").tolist()
         for start, end in zip([0, *ends[:-1]], ends, strict=True):
-            correspondences = look_up(tree, templates, some, _promising(edges, some.spans, start, end, explained), level)
+            correspondences = look_up(
+                tree, templates, some, _promising(edges, some.spans, start, end, explained), level
+            )
             priority = count_votes(correspondences, some.invariants, templates.symmetry, votes)
             queue = correspondences, priority, np.argsort(-priority), tree.nearest
             inlier_ratios = _fit_in_order(edges, lines, templates, some, level, *queue, progress)
             kept = np.flatnonzero(inlier_ratios >= 0)
             site, template, distance, centre, similarity = (column[kept] for column in correspondences)
-            parts.append((site + numbered, template, np.full(len(kept), level), distance, inlier_ratios[kept], centre, similarity))
+            parts.append(
+                (
+                    site + numbered,
+                    template,
+                    np.full(len(kept), level),
+                    distance,
+                    inlier_ratios[kept],
+                    centre,
+                    similarity,
+                )
+            )
         explained[:, SURENESS] *= explained[:, BEST] > WHOLE_RATIO
         numbered += len(some.spans)
     columns = zip(zip(*parts, strict=True), _KINDS, strict=True)
@@ -152,7 +164,12 @@ def _fit_in_order(
             and not is_suppressed(edges, span, inlier_ratio, progress.explained)
             and claim(edges, templates, template, level, centre, similarity, inlier_ratio, progress.explained)
         ):
-            inlier_ratios[k], correspondences.centre[k], correspondences.similarity[k], progress.verdicts[cell] = inlier_ratio, centre, similarity, 1
+            inlier_ratios[k], correspondences.centre[k], correspondences.similarity[k], progress.verdicts[cell] = (
+                inlier_ratio,
+                centre,
+                similarity,
+                1,
+            )
     return inlier_ratios
 
 
@@ -161,5 +178,7 @@ def _drop_suppressed(edges: EdgeMap, templates: Templates, found: Shortlist, exp
     """Give a negative inlier ratio to the poses whose edges later, better ones have taken."""
     for k in range(len(found.inlier_ratio)):
         template, level, inlier_ratio = found.template[k], found.level[k], found.inlier_ratio[k]
-        if inlier_ratio > 0 and not claim(edges, templates, template, level, found.centre[k], found.similarity[k], inlier_ratio, explained):
+        if inlier_ratio > 0 and not claim(
+            edges, templates, template, level, found.centre[k], found.similarity[k], inlier_ratio, explained
+        ):
             found.inlier_ratio[k] = -1.0

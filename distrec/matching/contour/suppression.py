@@ -22,7 +22,7 @@ RIVALRY = 0.35  # a pose of inlier ratio s is clearly worse than one above s (1 
 CROWD = 16  # weak poses on an atom, past which one must be the best: any corner of a grid suits many
 CROWDED_RATIO = 0.55  # a pose that finds less is weak
 DOUBTFUL_RATIO, SURE_RATIO = 0.6, 0.95  # over this range a plain shape goes from settling nothing to settling its edges
-SETTLED = 0.6  # inlier ratio of a site on such edges at which it is passed over
+SETTLED = 0.6  # fraction of a site on such edges at which it is passed over
 SITE_SAMPLES = 6
 SITE_WORTH, MAX_SALIENCE = 70.0, 8.0  # a site's salience above the plain, capped and summed over its length
 

@@ -93,7 +93,9 @@ def look_up(tree: Tree, templates: Templates, sites: Segments, chosen: Ints, lev
     """Pair each chosen site with its nearest labels, one of each family."""
     most, visits = tree.nearest, round(np.interp(math.log2(len(tree.axes)), DEPTHS, LEAVES_VISITED))
     room = len(chosen) * most
-    found = Correspondences(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.float32, np.complex64, np.complex64)))
+    found = Correspondences(
+        *(np.empty(room, kind) for kind in (np.int32, np.int32, np.float32, np.complex64, np.complex64))
+    )
     count = _look_up(tree, templates, sites, chosen, level, most, visits, found)
     return Correspondences(*(column[:count] for column in found))
 
@@ -125,7 +127,9 @@ def _look_up(
             for k in range(size):
                 if distances[k] < worst:
                     label = (leaf - leaves) * size + k
-                    if is_sought(templates, tree.owners[label] // FAMILIES, level, _similarity(frame, tree.frames[label])):
+                    if is_sought(
+                        templates, tree.owners[label] // FAMILIES, level, _similarity(frame, tree.frames[label])
+                    ):
                         held = _keep_nearest(tree.owners, label, distances[k], nearest, held)
                         worst = nearest[0, most - 1] if held == most else REACH
         for k in range(held):

@@ -38,7 +38,7 @@ def _hash(template: int, x: int, y: int, angle: int, size: int) -> int:
 
 @inline_kernel
 def cell_key(template: int, symmetry: int, centre: complex, similarity: complex) -> int:
-    """Hash a pose; nearly equal ones mostly inlier ratio a key."""
+    """Hash a pose; nearly equal ones mostly share a key."""
     x, y, angle, _ = _coordinates(symmetry, centre, similarity)
     return _hash(template, int(FINER * x), int(FINER * y), int(FINER * angle), int(math.log2(norm(similarity)) * 5))
 
@@ -59,9 +59,13 @@ def count_votes(correspondences: Correspondences, invariants: Array, symmetry: I
     home, priority = np.empty(len(correspondences.site), np.int64), np.empty(len(correspondences.site), np.float32)
     for k in range(len(home)):
         template = int64(correspondences.template[k])
-        x, y, angle, octave = _coordinates(symmetry[template], correspondences.centre[k] + 0j, correspondences.similarity[k] + 0j)
+        x, y, angle, octave = _coordinates(
+            symmetry[template], correspondences.centre[k] + 0j, correspondences.similarity[k] + 0j
+        )
         home[k] = _hash(template, int(x), int(y), int(angle), octave) & mask
-        priority[k] = _distinctness(invariants[correspondences.site[k]]) / (1 + correspondences.distance[k] / HALF_VOTE_DISTANCE)
+        priority[k] = _distinctness(invariants[correspondences.site[k]]) / (
+            1 + correspondences.distance[k] / HALF_VOTE_DISTANCE
+        )
         for corner in range(8):
             cell = _hash(
                 template,

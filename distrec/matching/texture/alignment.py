@@ -62,9 +62,7 @@ class Alignment(NamedTuple):
     agreement: Floats  # (N,) how many cells agree, each by its weight
 
 
-def align(
-    index: TextureIndex, pyramid: Pyramid, owners: Ints, warps: Floats, templates: Ints, steps: int
-) -> Alignment:
+def align(index: TextureIndex, pyramid: Pyramid, owners: Ints, warps: Floats, templates: Ints, steps: int) -> Alignment:
     """Compare a template of each reference with the scene and move its warp, in place, up to `steps` times."""
     slots = owners * len(TEMPLATE_SIZES_PX) + templates
     firsts, size_px = index.textured.cell_starts[slots], TEMPLATE_SIZES_PX[templates]
@@ -116,7 +114,13 @@ def _compare(pyramid: Pyramid, cells: Cells, warps: Floats, chosen: Ints, alignm
             best = min(best, 2 * correlation)  # a longer shift is beyond what slopes can tell
             row[SCENE_X] += (shift_x * frame[2] + shift_y * frame[4]) / (best * zoom)
             row[SCENE_Y] += (shift_x * frame[3] + shift_y * frame[5]) / (best * zoom)
-            gain = INDEPENDENT_SAMPLES * table[cell, FILL] * beyond_chance(best) / (BEST_CASE - best * best) * size_px[n] ** 2
+            gain = (
+                INDEPENDENT_SAMPLES
+                * table[cell, FILL]
+                * beyond_chance(best)
+                / (BEST_CASE - best * best)
+                * size_px[n] ** 2
+            )
             row[INFO_XX], row[INFO_XY], row[INFO_YY] = gain * table[cell, XX], gain * xy, gain * table[cell, YY]
             agreement[n] += table[cell, WEIGHT] * beyond_chance((correlation + best) / 2)
 

@@ -73,7 +73,10 @@ def _rolled_outline(
 def _rolled_warps(flat: Floats, correspondences: Floats, contour: Floats) -> tuple[Floats, Floats]:
     """For each of ROLLS the outline's warp, and how far off the texture then is, over how far it is under `flat`."""
     correspondences = correspondences[correspondences[:, INFO_XX] > 0]
-    weights, on_model = correspondences[:, INFO_XX] / correspondences[:, INFO_XX].sum(), correspondences[:, MODEL_X : MODEL_Y + 1]
+    weights, on_model = (
+        correspondences[:, INFO_XX] / correspondences[:, INFO_XX].sum(),
+        correspondences[:, MODEL_X : MODEL_Y + 1],
+    )
     centre, nudge = weights @ on_model, 0.01
     mapped = apply(flat[:BENDS].reshape(3, 3), np.vstack([centre, centre + np.array([0, nudge]), on_model])) @ (1, 1j)
     here, turn = mapped[0], (mapped[1] - mapped[0]) / (1j * nudge)  # size and turn, as the axis shows them

@@ -79,7 +79,9 @@ class TextureIndex(NamedTuple):
         return cls(textured, all_cells, vocabulary, Sources(owners[order], np.concatenate(frames)[order]))
 
     def to_arrays(self) -> Arrays:
-        return {name: array for key, table in self._asdict().items() for name, array in nest(key, table._asdict()).items()}
+        return {
+            name: array for key, table in self._asdict().items() for name, array in nest(key, table._asdict()).items()
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "TextureIndex":

@@ -43,7 +43,8 @@ def screen(index: TextureIndex, features: Features, pyramid: Pyramid) -> dict[in
     kept = kept[owners[kept].argsort(kind="stable")]
     runs = [kept[start:stop] for start, stop in pairwise(runs_of(owners[kept]).tolist())]
     return {
-        int(index.textured.reference[owners[run[0]]]): Voted(int(owners[run[0]]), warps[run], weights[run]) for run in runs
+        int(index.textured.reference[owners[run[0]]]): Voted(int(owners[run[0]]), warps[run], weights[run])
+        for run in runs
     }
 
 

@@ -29,13 +29,21 @@ def cast_votes(index: TextureIndex, features: Features) -> Floats:
         for first in range(0, len(features[part]["points"]), BATCH):
             keypoints = features[part]["points"][first : first + BATCH].astype(np.float64)
             nearest, distances = index.vocabulary.nearest(features[part]["jets"][first : first + BATCH])
-            count += _vote(keypoints, 1 / zoom_of(level), nearest, distances, index.sources, index.textured, table[count:])
+            count += _vote(
+                keypoints, 1 / zoom_of(level), nearest, distances, index.sources, index.textured, table[count:]
+            )
     return table[:count]
 
 
 @kernel
 def _vote(
-    keypoints: Floats, pixel: float, nearest: Ints, distances: Floats, sources: Sources, textured: Textured, table: Floats
+    keypoints: Floats,
+    pixel: float,
+    nearest: Ints,
+    distances: Floats,
+    sources: Sources,
+    textured: Textured,
+    table: Floats,
 ) -> int:
     count = 0
     for keypoint in range(len(keypoints)):
