@@ -26,10 +26,12 @@ class Params:
         """Undo `dataclasses.asdict` and a trip through JSON. The keys of `RETIRED` are passed over."""
         hashable: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in values.items()}
         known = {name: value for name, value in hashable.items() if name not in RETIRED}
-        return cls(**{"calibration": (1.0, 0.0), "score_weights": ()} | known)
+        known.setdefault("calibration", (1.0, 0.0))
+        known.setdefault("score_weights", ())
+        return cls(**known)
 
 
 @cache
 def default_params() -> Params:
-    """Return the shipped parameters, which ``scripts/learn_defaults.py`` makes."""
+    """Return the shipped parameters."""
     return Params.from_json(json.loads(files("distrec.core").joinpath("default_params.json").read_text("utf-8")))

@@ -52,7 +52,7 @@ class Shape:
         import cv2  # a slow import, which reading a run's tables does without
 
         points = np.concatenate(self.rings)
-        ring = points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()]
+        ring = points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel().astype(int)]
         return ring if signed_area(ring) >= 0 else ring[::-1]
 
     def placed(self, pose: Floats) -> "Shape":

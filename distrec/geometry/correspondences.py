@@ -18,7 +18,7 @@ def refit(
     """Improve the `chosen` of N warps, in place, by one reweighted Gauss-Newton step on the correspondences of each.
 
     Those of warp n are rows `starts[n]` .. `starts[n + 1]`; one that misses by `tolerances[n]` counts a quarter.
-    Returns how far the step moved each warp's correspondences, and how far they missed before it: weighted root mean squares
+    Returns how far the step moved each warp's correspondences, and how far they missed before it: weighted RMS
     in units, and 0 for the warps not chosen.
     """
     moved, misfits = np.zeros(len(warps)), np.zeros(len(warps))

@@ -62,7 +62,17 @@ def as_detections(matcher: Matcher, candidates: Candidates, pixels: Pixels) -> D
     ones, no_pairs = np.ones(len(poses), np.float32), np.zeros((0, 2), np.int32)
     entries, size = np.array([one.entry for one in references], np.int32), np.array(pixels.shape[1::-1])
     findings = Findings(
-        size, entries, poses, ones, ones, ones, np.uint8(ones), no_pairs, no_pairs, np.zeros((0, 2)), np.zeros(3, int)
+        size,
+        entries,
+        poses,
+        ones,
+        ones,
+        ones,
+        ones.astype("u1"),
+        no_pairs,
+        no_pairs,
+        np.zeros((0, 2)),
+        np.zeros(3, int),
     )
     return Detections(findings, matcher.catalogue)
 

@@ -51,7 +51,8 @@ def filled_grey(picture: Picture, size_px: float, margin: int) -> tuple[Floats, 
     padded = cv2.copyMakeBorder(weighted, 0, 8, 0, 8, cv2.BORDER_CONSTANT)  # so that it is never resized to nothing
     small = Picture(padded, picture.size_px, picture.origin - (left, top)).resized(size_px)
     columns, rows = np.ceil(np.array([width, height]) * size_px / picture.size_px).astype(int)
-    grey, alpha = cv2.split(cv2.copyMakeBorder(small.planes[:rows, :columns], *4 * [margin], cv2.BORDER_CONSTANT))
+    padded = cv2.copyMakeBorder(small.planes[:rows, :columns], margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    grey, alpha = np.ascontiguousarray(np.moveaxis(padded, 2, 0), np.uint8)
     mean = float(grey.sum()) / max(float(alpha.sum()), 1e-6)
     around = (cv2.blur(grey, (7, 7)) + 0.01 * mean) / (cv2.blur(alpha, (7, 7)) + 0.01)
     return grey + (1 - alpha) * around, alpha, small.origin + margin

@@ -115,7 +115,7 @@ def _confusions(references: list[Reference], views: list[View], names: list[str]
 
 
 def _mean_colour(picture: Picture) -> Floats:
-    return np.array(cv2.mean(picture.planes[..., :MASK].copy(), np.uint8(picture.planes[..., MASK] > 127))[:3])
+    return np.array(cv2.mean(picture.planes[..., :MASK].copy(), (picture.planes[..., MASK] > 127).astype(np.uint8))[:3])
 
 
 def _colour_gap(one: Floats, other: Floats) -> float:

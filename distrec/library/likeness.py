@@ -63,13 +63,13 @@ def look_of(view: View, picture: Picture, mirrored: bool = False) -> Look:
 
 
 def _marks_of(picture: Picture, radius: float) -> Floats | None:
-    core = cv2.erode(np.uint8(picture.planes[..., MASK] == 255), np.ones((3, 3)))
+    core = cv2.erode((picture.planes[..., MASK] == 255).astype(np.uint8), np.ones((3, 3)))
     if cv2.meanStdDev(np.ascontiguousarray(picture.planes[..., :MASK]), mask=core)[1].max() < FLAT_LEVELS:
         return None
     small, half = picture.resized(INSIDE_PX), math.ceil(radius * INSIDE_PX)
     shift = np.column_stack([np.eye(2), half - small.origin])
     planes = cv2.warpAffine(small.planes[..., : MASK + 1].astype(np.float32), shift, (2 * half, 2 * half))
-    inside = cv2.erode(np.float32(planes[..., MASK] > 240), np.ones((3, 3)))
+    inside = cv2.erode((planes[..., MASK] > 240).astype(np.float32), np.ones((3, 3)))
     red, green, blue = planes[..., 0], planes[..., 1], planes[..., 2]
     grey, sigma = (red + green + blue) / 3, SHADING_SIGMA * INSIDE_PX
     shading = cv2.GaussianBlur(grey * inside, (0, 0), sigma) / (cv2.GaussianBlur(inside, (0, 0), sigma) + 1e-6)

@@ -74,7 +74,7 @@ class Candidates(NamedTuple):
         """Select by index."""
         offsets = self.cell_offsets.tolist()
         cells = np.concatenate([self.cells[:0], *(self.cells[offsets[k] : offsets[k + 1]] for k in which.tolist())])
-        return Candidates(*(column[which] for column in self[:-1]), cells)
+        return Candidates._make([*(column[which] for column in self[:-1]), cells])
 
 
 NO_CANDIDATES = Candidates(

@@ -4,6 +4,7 @@ Those named `shown` count each place by how surely the object shows there, so th
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
@@ -16,6 +17,8 @@ from distrec.library.patches import CELL_PX, Patch
 from distrec.library.references import MASK
 from distrec.matching.final_fit import FINEST_PX
 from distrec.matching.refine import IN_FRAME, OFFSET, PEAK, RESPONSE, SCRATCH_ROWS, read_edges, working_level
+
+Record = Any  # one row of named measures
 
 LOOSE_PX = 36.0  # per unit: edges are also read this coarsely, as few real objects fit to a fine pixel
 TIGHT_PX = 1.4  # an edge this far from its point is not found
@@ -48,7 +51,9 @@ PICTURE_MEASURES = np.dtype(
 )
 
 
-def edge_measures(levels: Levels, templates: EdgeTemplates, patch: Patch, warps: Floats, visible: Floats) -> Array:
+def edge_measures(
+    levels: Levels, templates: EdgeTemplates, patch: Patch, warps: Floats, visible: Floats
+) -> tuple[Array, Floats]:
     """(N, 2) EDGE_MEASURES at the loose and at the finest size, and (N,) scene pixels per pixel of the latter."""
     measures, pixels = np.zeros((len(warps), 2), EDGE_MEASURES), np.empty(len(warps))
     _measure_edges(levels, templates, np.linalg.inv(patch.from_cells), warps, visible, measures, pixels)
@@ -76,7 +81,7 @@ def _measure_edges(
 
 
 @inline_kernel
-def _sum_edges(points: Floats, count: int, scratch: Floats, to_cells: Floats, visible: Floats, out: Array) -> None:
+def _sum_edges(points: Floats, count: int, scratch: Floats, to_cells: Floats, visible: Floats, out: Record) -> None:
     total = contour = inner = hidden = PRIOR_POINTS
     found_total = found_contour = found_inner = found_hidden = PRIOR_POINTS / 2
     response = squares = 0.0
@@ -154,7 +159,7 @@ def _describe(picture: Array, out: Floats) -> None:
 
 
 @inline_kernel
-def _compare_colours(model: Floats, seen: Floats, weights: Floats, out: Array) -> None:
+def _compare_colours(model: Floats, seen: Floats, weights: Floats, out: Record) -> None:
     total = float32(1e-3)
     own = other = own_rg = own_yb = other_rg = other_yb = float32(0)
     for k in range(len(weights)):
@@ -189,7 +194,7 @@ def _compare_colours(model: Floats, seen: Floats, weights: Floats, out: Array) -
 
 
 @inline_kernel
-def _compare_gradients(model: Floats, seen: Floats, weights: Floats, out: Array) -> None:
+def _compare_gradients(model: Floats, seen: Floats, weights: Floats, out: Record) -> None:
     own_squares = other_squares = float32(1)
     products = aligned = float32(0)
     for k in range(len(weights)):

@@ -4,7 +4,7 @@ import json
 import math
 from dataclasses import fields
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Indexes(NamedTuple):
         for row, (start, stop) in zip(
             json.loads(arrays["references"].tobytes()), pairwise(arrays["picture_offsets"]), strict=True
         ):
-            plain = {
+            plain: dict[str, Any] = {
                 name: tuple(value) if isinstance(value, list) else value
                 for name, value in zip(_PLAIN_FIELDS, row, strict=True)
             }

@@ -16,7 +16,7 @@ MAX_PERSPECTIVE = 0.5  # change of depth from the centre to the outline, as a fr
 
 
 def is_allowed(reference: Reference, radius: float, warps: Floats, roughness: float = 1.0) -> Bools:
-    """Whether each warp is within the search's limits, with `roughness` times the slack, and one that a camera gives."""
+    """Whether each warp is one that a camera gives, and within the limits by `roughness` times the slack."""
     _, similarities, stretches = similarities_of(warps)
     size, slack = abs(similarities) * np.sqrt(abs(1 - abs(stretches) ** 2)), SIZE_SLACK**roughness
     allowed = (size * slack >= reference.sizes[0]) & (size <= reference.sizes[1] * slack)

@@ -68,7 +68,7 @@ def _refine(levels: Levels, templates: EdgeTemplates, warps: Floats, stage: Stag
             read_edges(levels, level, zoom, points, count, warps[n], stage.reach_px, scratch)
             if step < stage.steps:
                 start_from_prior(warps[n], BEND_SIGMA, system)
-                _add_equations(points, count, stage, INDEPENDENT_POINTS / total, scratch, system)
+                _add_equations(points, count, stage, float(INDEPENDENT_POINTS / total), scratch, system)
                 solve(system, stage.freedoms)
                 step_warp(warps[n], system[:, FREEDOMS])
         agreed = float32(0)

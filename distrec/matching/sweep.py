@@ -121,7 +121,7 @@ def _place_points(points: Floats, similarity: complex, pad: int, stride: int, of
 
 @inline_kernel
 def _respond(field: Array, y: int, pad: int, scratch: Array, out: Array) -> None:
-    """Fill (ORIENTATIONS, columns) responses from one row of the field, blurred so that a template may miss a little."""
+    """Fill (ORIENTATIONS, columns) responses from one row of the field, blurred so that templates may miss a little."""
     height, width = field.shape[0], field.shape[1] // 2
     inside = 0 <= y < height
     for plane in out:

@@ -55,7 +55,7 @@ def score_inputs(explanation: Explanation, models: Ints, units: Floats) -> Float
 
 
 def _against_peers(traits: Floats, weights: Floats, groups: Ints) -> Floats:
-    """For each row, how many others its group has, and by how much its traits exceed their mean; the first, either way."""
+    """Per row: how many others its group has, how far its scale is from theirs, and how its traits exceed theirs."""
     weighted = np.column_stack([weights, weights[:, None] * traits])
     _, groups = np.unique(groups, return_inverse=True)
     sums = np.zeros((groups.max(initial=0) + 1, weighted.shape[1]))
@@ -66,7 +66,7 @@ def _against_peers(traits: Floats, weights: Floats, groups: Ints) -> Floats:
 
 
 def runners_up(explanation: Explanation, models: Ints) -> tuple[Ints, Floats]:
-    """For each instance, the best other model that it could be, as a candidate or -1, and its lead over that in nats."""
+    """Per instance: the best candidate of another model that it could be, or -1; and its lead over that in nats."""
     candidates, alone, overlaps, _, solution = explanation
     union = overlaps.area[overlaps.pairs].sum(axis=1) - overlaps.shared
     pairs = overlaps.pairs[are_rivals(overlaps) & (overlaps.shared > SAME_OBJECT_IOU * union)]

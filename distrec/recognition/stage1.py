@@ -57,7 +57,7 @@ def _examined(scene: Scene, reference: Reference, places: Floats) -> tuple[Hypot
     while True:
         warps = best_turns(scene.levels, reference, templates_of(reference), places[first : first + batch])[0]
         found.append((warps, coarse_odds(scene.levels, reference, warps)))
-        first, hopeful = first + batch, np.count_nonzero(found[-1][1] >= HOPEFUL_ODDS)
+        first, hopeful = first + batch, int(np.count_nonzero(found[-1][1] >= HOPEFUL_ODDS))
         if first >= len(places) or not hopeful:
             break
         batch = min(max(2 * hopeful, FIRST_BATCH), MAX_BATCH)

@@ -199,13 +199,13 @@ def cover(traits: Traits, stock: Stock) -> Design:
         colours = painted(colours, panel, stock.photograph(traits.varied("photograph"), *CANVAS))
     for number in range(rng.integers(3)):
         place, size = MIDDLE + half * rng.uniform(-0.6, 0.6, 2), rng.uniform(45, 130)
-        figure = placed(stock.illustration(traits.varied(f"figure {number}")), CANVAS, *place, size, size)
+        figure = placed(stock.illustration(traits.varied(f"figure {number}")), CANVAS, place[0], place[1], size, size)
         colours = painted(colours, figure[..., 3], figure[..., :3])
     for number, y in enumerate(rng.permutation(np.arange(24, 210, 26))[: rng.integers(1, 6)]):
         text = lettering(word(traits.varied(f"line {number}")), stock.font(traits.fixed(f"font {number}")), 1)
         mask = placed(text, CANVAS, MIDDLE, y, 1.8 * half[0], rng.uniform(12, 36))
         colours = painted(colours, mask, unlike(traits.fixed(f"ink {number}"), colour))
-    return Design(colours, filled(rounded_box(*half, rng.choice([0.5, rng.uniform(2, 30)]))))
+    return Design(colours, filled(rounded_box(half[0], half[1], rng.choice([0.5, rng.uniform(2, 30)]))))
 
 
 def playing_card(traits: Traits, stock: Stock) -> Design:

@@ -56,7 +56,7 @@ def shaded(colours: Floats, alpha: Floats, relief: Floats, material: Material, l
     lit = np.maximum(normals @ light.direction, 0) / light.direction[2]
     colours = colours * (1 + np.float32(light.diffuse) * (lit - 1))[..., None]
     if material.metal:
-        room = cv2.remap(light.room, (normals[..., :2] + 1) * np.float32(ROOM_PX / 2 - 0.5), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        room = cv2.remap(light.room, (normals[..., :2] + 1) * np.float32(ROOM_PX / 2 - 0.5), None, cv2.INTER_LINEAR)
         colours *= 1 + np.float32(material.metal) * (room - 1)
     if material.gloss:
         halfway = light.direction + np.array([0, 0, 1], np.float32)

@@ -43,9 +43,9 @@ def coverage_of(pixels: Pixels) -> Floats | None:
     if not found.any() or found.mean() >= WHOLE_PICTURE or _is_ragged_cover(found):
         confidence = 0.0
     is_believed = confidence > MIN_OVERRULING_CONFIDENCE
-    if max(pixels.shape) > QUICK_SIDE_PX and not is_believed and found.mean() > 0.5:
-        if silhouettes.opaque_coverage(resized(pixels, QUICK_SIDE_PX / max(pixels.shape)), None) is None:
-            return None
+    may_be_whole = max(pixels.shape) > QUICK_SIDE_PX and not is_believed and found.mean() > 0.5
+    if may_be_whole and silhouettes.opaque_coverage(resized(pixels, QUICK_SIDE_PX / max(pixels.shape)), None) is None:
+        return None
     by_colour = silhouettes.opaque_coverage(pixels, None)
     image = pixels.astype(np.float32)
     slope = photographs.slope_of(np.atleast_3d(cv2.GaussianBlur(image, (0, 0), max(pixels.shape) / 300 + 0.5)))
@@ -81,8 +81,8 @@ def _holds_up(cut_out: Bools, probability: Floats, slope: Floats) -> bool:
     added = np.count_nonzero(solid & grown(probability < 1 - SURE, -1)) / np.count_nonzero(solid)
     is_hollow = np.count_nonzero((probability > SURE) & ~near) > np.count_nonzero(solid)
     if left_over < MAX_LEFT_OVER / 6:
-        return missed < 4 * MAX_DISPUTED
-    return missed + added < MAX_DISPUTED and not (is_hollow and left_over > MAX_LEFT_OVER)
+        return bool(missed < 4 * MAX_DISPUTED)
+    return bool(missed + added < MAX_DISPUTED and not (is_hollow and left_over > MAX_LEFT_OVER))
 
 
 def _on_edges(region: Bools, slope: Floats) -> Bools:
@@ -92,7 +92,6 @@ def _on_edges(region: Bools, slope: Floats) -> Bools:
     if not inside.any():
         return region
     usual = np.percentile(slope[~inside & ~outside], 60) + 0.5
-    smooth = cv2.GaussianBlur(
-        np.float32(cheapest_region(inside, outside, 1 / (1 + (slope / usual) ** 2))), (0, 0), reach / 3
-    )
+    cheapest = cheapest_region(inside, outside, 1 / (1 + (slope / usual) ** 2))
+    smooth = cv2.GaussianBlur(cheapest.astype(np.float32), (0, 0), reach / 3)
     return filled(object_pieces(pieces_of(smooth > 0.5), photographs.SECOND_PIECE))

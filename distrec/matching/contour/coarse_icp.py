@@ -42,7 +42,7 @@ def coarse_icp(
 ) -> tuple[float, complex, complex]:
     """Improve the pose z = centre + similarity * p of a template's `samples`, from a site's centroid and length.
 
-    All is in the pixels of the map's level. Returns the inlier ratio of the outline found (0 if it fails), and the pose.
+    All is in the pixels of the map's level. Returns the outline's inlier ratio (0 if it fails), and the pose.
     """
     pivot = (site - centre) * similarity.conjugate() * (1 / dot(similarity, similarity))
     length, close, system = length / norm(similarity), 0.0, scratch[5:]
@@ -89,7 +89,7 @@ def _read_lines(lines: LineMap, samples: Floats, centre: complex, similarity: co
 def _sum_equations(
     samples: Floats, pivot: complex, reach: tuple[float, float, float, float], scratch: Floats
 ) -> tuple[float, float]:
-    """Write the normal equations of a shift and a twist about the pivot; return the inlier ratios within reach and close."""
+    """Write the normal equations of a shift and a twist about the pivot; return the near and close inlier ratios."""
     base, slope, trusted, radius = float32(reach[0]), float32(reach[1]), float32(reach[2]), float32(reach[3])
     pivot_x, pivot_y, zero, one = float32(pivot.real), float32(pivot.imag), float32(0), float32(1)
     cells, system = scratch[4].view(np.int32), scratch[5:]

@@ -130,7 +130,7 @@ def _fit_in_order(
 ) -> Floats:
     """Fit the correspondences, at most `budget` on each stretch, replacing the poses of those that pass.
 
-    Returns each one's inlier ratio: negative to drop it, and 0 if it was not fitted because it repeats a pose that passed.
+    Returns each one's inlier ratio: negative to drop it, and 0 if it only repeats a pose that passed.
     """
     inlier_ratios, shrink = np.empty(len(order)), 1.0 / (1 << level)
     spent = np.zeros((len(edges.points) // STRETCH_PX + 1, 2))  # fits so far, and the priority of the first

@@ -1,7 +1,7 @@
 """The screen's record of which edges are explained.
 
-It has a row per atom: the greatest inlier ratio of any pose that lies on it, how sure the surest of them is, and how many
-weak ones there are.
+It has a row per atom: the greatest inlier ratio of any pose that lies on it, how sure the surest of them is, and how
+many weak ones there are.
 """
 
 from distrec.core.arrays import Floats, Ints

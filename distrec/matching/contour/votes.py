@@ -54,7 +54,7 @@ def _distinctness(invariants: Array) -> float:
 
 @kernel
 def count_votes(correspondences: Correspondences, invariants: Array, symmetry: Ints, votes: Array) -> Floats:
-    """Add each correspondence to the eight cells around its pose, and return a priority for each: its own cell's votes."""
+    """Add each correspondence to the eight cells around its pose, and return its priority: its own cell's votes."""
     mask = len(votes) - 1
     home, priority = np.empty(len(correspondences.site), np.int64), np.empty(len(correspondences.site), np.float32)
     for k in range(len(home)):

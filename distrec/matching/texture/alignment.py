@@ -1,4 +1,4 @@
-"""Lucas-Kanade alignment: lay a template's cells on the scene, see how well each correlates (NCC), and move the warp."""
+"""Lucas-Kanade alignment: lay a template's cells on the scene, correlate each (NCC), and move the warp."""
 
 from typing import NamedTuple
 

@@ -91,7 +91,7 @@ def _cluster(descriptors: Array, count: int) -> tuple[Array, list[Ints]]:
 
 @intrinsic
 def _dot(_: Any, nodes: Any, node: Any, descriptors: Any, descriptor: Any) -> Any:
-    """`nodes[node] @ descriptors[descriptor]` in a few vector instructions; as a loop, Numba unrolls it into 32 scalar ones."""
+    """`nodes[node] @ descriptors[descriptor]` in vector instructions; Numba unrolls a loop into scalar ones."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         narrow, wide = (ir.VectorType(ir.IntType(bits), DESCRIPTOR_SIZE) for bits in (8, 32))

@@ -1,4 +1,4 @@
-"""The shared features F of Chen et al.: each jet activates the nearest descriptors, and each of them votes for a pose."""
+"""The shared features F of Chen et al.: each jet activates the nearest descriptors, and each votes for a pose."""
 
 import numpy as np
 
