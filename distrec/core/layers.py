@@ -12,8 +12,9 @@ from numpy import float32
 
 from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import inline_kernel, kernel
-from distrec.core.simd import FLOAT_LANES, load, multiply_add, splat, store, subtract, where_greater
+from distrec.core.simd import FLOAT_LANES, dot_add, load, scaled, splat, store, subtract, where_greater
 
+INPUT_STEPS = 4095  # a convolution multiplies whole numbers, which is twice as fast
 PLACES = 8  # output pixels whose sums are kept in registers together
 
 
@@ -37,14 +38,13 @@ class Layers:
     def __init__(self, forms: Mapping[str, Convolution], package: str, file: str) -> None:
         self._forms = forms
         with files(package).joinpath(file).open("rb") as stream, np.load(stream) as stored:
-            self._biases = {name: stored[f"{name}.bias"].astype(float32) for name in forms}
-            self._weights = {name: _in_blocks(stored[f"{name}.weight"]) for name in forms}
+            self._filters = {name: _Filters.of(stored[f"{name}.weight"], stored[f"{name}.bias"]) for name in forms}
 
     def convolve(self, name: str, planes: Floats) -> Floats:
         form, (count, height, width, _) = self._forms[name], planes.shape
         out = np.empty((count, height // form.stride, width // form.stride, form.outputs), float32)
         floor = float32(0 if form.relu else -np.inf)
-        _convolve(planes, self._weights[name], self._biases[name], form.stride, form.padding, floor, out)
+        _convolve(planes, self._filters[name], form.stride, form.padding, floor, out)
         return out
 
     def contrasted(self, first: Floats, second: Floats) -> Floats:
@@ -69,11 +69,21 @@ class Layers:
         return out
 
 
-def _in_blocks(weight: Floats) -> Floats:
-    """From (side, side, inputs, outputs) to (blocks of outputs, side, side * inputs, FLOAT_LANES)."""
-    side = len(weight)
-    blocks = weight.reshape(side, -1, weight.shape[3] // FLOAT_LANES, FLOAT_LANES)
-    return np.ascontiguousarray(blocks.transpose(2, 0, 1, 3), float32)
+class _Filters(NamedTuple):
+    """A layer's weights in whole numbers."""
+
+    words: Ints  # (blocks of outputs, side, side * inputs / 2, FLOAT_LANES) int32, each of two inputs' int16 weights
+    steps: Floats  # (outputs,) float32 the weight that 1 stands for
+    bias: Floats  # (outputs,) float32
+
+    @classmethod
+    def of(cls, weight: Floats, bias: Floats) -> "_Filters":
+        """From (side, side, inputs, outputs), as finely as no sum can overflow."""
+        sizes = abs(weight.astype(float)).reshape(-1, len(bias))
+        steps = np.maximum(sizes.sum(axis=0) * INPUT_STEPS / 2**30, sizes.max(axis=0) / 32000) + 1e-12
+        pairs = np.rint(weight / steps).astype(np.int16).reshape(len(weight), -1, 2, len(bias) // FLOAT_LANES, FLOAT_LANES)
+        words = np.ascontiguousarray(pairs.transpose(3, 0, 1, 4, 2)).view(np.int32)[..., 0]
+        return cls(words, steps.astype(float32), bias.astype(float32))
 
 
 @kernel
@@ -101,48 +111,59 @@ def _pool(planes: Floats, out: Floats) -> None:
 
 
 @kernel
-def _convolve(
-    planes: Floats, weights: Floats, bias: Floats, stride: int, padding: int, floor: float32, out: Floats
-) -> None:
+def _convolve(planes: Floats, filters: _Filters, stride: int, padding: int, floor: float32, out: Floats) -> None:
     count, height, width, inputs = planes.shape
     rows, columns, outputs = out.shape[1:]
-    padded = np.zeros((height + 2 * padding, (width + 2 * padding) * inputs), float32)
-    pixels = rows * columns
+    padded = np.zeros((height + 2 * padding, (width + 2 * padding) * inputs), np.int16)
+    words, pixels = padded.view(np.int32), rows * columns
     starts, ends = np.empty(pixels + PLACES, np.int64), np.empty(pixels + PLACES, np.int64)
     for k in range(len(starts)):
         pixel = min(k, pixels - 1)  # the last is repeated to fill its group
-        starts[k] = stride * (pixel // columns * padded.shape[1] + pixel % columns * inputs)
+        starts[k] = stride * (pixel // columns * words.shape[1] + pixel % columns * inputs // 2)
         ends[k] = pixel * outputs
-    lines = planes.reshape(count, height, width * inputs)
+    lines, gains = planes.reshape(count, height, width * inputs), np.empty(outputs, float32)
+    bits = planes.reshape(count, -1).view(np.int32)
     for n in range(count):
-        for y in range(height):
-            source, target = lines[n, y], padded[y + padding, padding * inputs :]
-            for i in range(len(source)):
-                target[i] = source[i]
-        for block in range(len(weights)):
+        step = _round_into(lines[n], bits[n], padded[padding:], padding * inputs)
+        for output in range(outputs):
+            gains[output] = step * filters.steps[output]
+        for block in range(len(filters.words)):
             first = block * FLOAT_LANES
+            gain, bias, lowest = load(gains, first), load(filters.bias, first), splat(floor)
             for k in range(0, pixels, PLACES):
-                _convolve_places(padded, starts[k:], weights[block], bias[first:], floor, out[n], ends[k:], first)
+                for place, total in enumerate(_sums_at(words, starts[k:], filters.words[block])):
+                    value = scaled(total, gain, bias)
+                    store(out[n], ends[k + place] + first, where_greater(value, lowest, value, lowest))
 
 
 @inline_kernel
-def _convolve_places(
-    padded: Floats, starts: Ints, weights: Floats, bias: Floats, floor: float32, out: Floats, ends: Ints, first: int
-) -> None:
+def _round_into(lines: Floats, bits: Ints, out: Ints, first: int) -> float32:
+    """Round one picture to INPUT_STEPS of its greatest magnitude, and return the step. `bits` are its own."""
+    most = float32(1e-6).view(np.int32)
+    for k in range(len(bits)):  # magnitudes order as their bits do, whose maximum vectorises
+        most = max(most, np.int32(bits[k] & np.int32(0x7FFFFFFF)))
+    gain = float32(INPUT_STEPS) / np.int32(most).view(float32)
+    for y in range(len(lines)):
+        source, target = lines[y], out[y, first:]
+        for i in range(len(source)):
+            target[i] = np.int32(np.rint(source[i] * gain))
+    return float32(1) / gain
+
+
+@inline_kernel
+def _sums_at(words: Ints, starts: Ints, weights: Ints) -> tuple[Ints, ...]:
     """One block of outputs at eight pixels."""
-    a = b = c = d = e = f = g = h = load(bias, 0)
+    a = b = c = d = e = f = g = h = splat(np.int32(0))
     for row in range(weights.shape[0]):
-        line = padded[row]
+        line = words[row]
         for tap in range(weights.shape[1]):
             weight = load(weights[row], tap * FLOAT_LANES)
-            a = multiply_add(a, line, starts[0] + tap, weight)
-            b = multiply_add(b, line, starts[1] + tap, weight)
-            c = multiply_add(c, line, starts[2] + tap, weight)
-            d = multiply_add(d, line, starts[3] + tap, weight)
-            e = multiply_add(e, line, starts[4] + tap, weight)
-            f = multiply_add(f, line, starts[5] + tap, weight)
-            g = multiply_add(g, line, starts[6] + tap, weight)
-            h = multiply_add(h, line, starts[7] + tap, weight)
-    lowest = splat(floor)
-    for place, total in enumerate((a, b, c, d, e, f, g, h)):
-        store(out, ends[place] + first, where_greater(total, lowest, total, lowest))
+            a = dot_add(a, line, starts[0] + tap, weight)
+            b = dot_add(b, line, starts[1] + tap, weight)
+            c = dot_add(c, line, starts[2] + tap, weight)
+            d = dot_add(d, line, starts[3] + tap, weight)
+            e = dot_add(e, line, starts[4] + tap, weight)
+            f = dot_add(f, line, starts[5] + tap, weight)
+            g = dot_add(g, line, starts[6] + tap, weight)
+            h = dot_add(h, line, starts[7] + tap, weight)
+    return a, b, c, d, e, f, g, h

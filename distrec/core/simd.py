@@ -8,7 +8,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 BYTE_LANES = 64
@@ -16,12 +15,12 @@ FLOAT_LANES = 16
 
 
 class Vector(types.Type):
-    """The Numba type of a vector of uint8 or float32."""
+    """The Numba type of a vector of uint8, int32 or float32."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.is_float = dtype == types.float32
-        self.lanes = FLOAT_LANES if self.is_float else BYTE_LANES
+        self.lanes = BYTE_LANES if dtype == types.uint8 else FLOAT_LANES
         super().__init__(f"Vector[{dtype}]")
 
 
@@ -71,7 +70,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @_operation
 def splat(_: Any, scalar: Any) -> Any:
-    """A vector with a uint8 or float32 in every lane."""
+    """A vector with a scalar in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _filled(builder, context.get_value_type(signature.return_type), arguments[0])
@@ -80,18 +79,31 @@ def splat(_: Any, scalar: Any) -> Any:
 
 
 @_operation
-def multiply_add(_: Any, total: Any, array: Any, index: Any, vector: Any) -> Any:
-    """`total + array.flat[index] * vector`, for float32."""
+def dot_add(_: Any, total: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Add to each lane of `total` the dot product of `array.flat[index]` and that lane of `vector`.
+
+    All are int32, and each factor holds two int16. It is written so that LLVM finds x86's one instruction for it.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = arguments[0].type
         data = context.make_array(signature.args[1])(context, builder, arguments[1]).data
-        factor = _filled(builder, kind, builder.load(builder.gep(data, [arguments[2]])))
-        name = f"llvm.fmuladd.v{FLOAT_LANES}f32"
-        fused = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
-        return builder.call(fused, [factor, arguments[3], arguments[0]])
+        factor = _filled(builder, arguments[0].type, builder.load(builder.gep(data, [arguments[2]])))
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * FLOAT_LANES) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(one, narrow), wide) for one in (factor, arguments[3])))
+        lanes = (ir.Constant(arguments[0].type, list(range(first, 2 * FLOAT_LANES, 2))) for first in range(2))
+        return builder.add(arguments[0], builder.add(*(builder.shuffle_vector(products, products, k) for k in lanes)))
 
     return total(total, array, types.int64, vector), generate
+
+
+@_operation
+def scaled(_: Any, integers: Any, gain: Any, offset: Any) -> Any:
+    """`integers * gain + offset`, from int32 to float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(builder.fmul(builder.sitofp(arguments[0], arguments[1].type), arguments[1]), arguments[2])
+
+    return gain(integers, gain, offset), generate
 
 
 @_operation

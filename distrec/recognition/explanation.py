@@ -30,9 +30,9 @@ class Explanation(NamedTuple):
         return np.flatnonzero(self.solution.exists)
 
 
-def explain(candidates: Candidates, alone: Floats) -> Explanation:
-    """Build S' and the energy, and solve it."""
-    overlaps = overlaps_of(candidates)
+def explain(candidates: Candidates, alone: Floats, overlaps: Overlaps | None = None) -> Explanation:
+    """Build S', unless it is given, and the energy, and solve it."""
+    overlaps = overlaps or overlaps_of(candidates)
     energy = scene_energy(alone, overlaps)
     return Explanation(candidates, alone, overlaps, energy, solve(energy))
 

@@ -14,6 +14,7 @@ from distrec.inputs.scenes.listing import list_scenes, read_scene
 from distrec.learn.examples import as_detections
 from distrec.likelihood.candidates import Candidates
 from distrec.recognition.matcher import Matcher
+from distrec.recognition.sites import Overlaps, overlaps_of
 from training.cases import MIN_VISIBLE, Case
 
 WRONG, UNSURE = -1, -2
@@ -29,7 +30,8 @@ class Example:
     source: str  # the set; scenes of one set are held out together
     kind: str  # "ranged", "free" (no scale or angle) or "unrelated" (another set's scene); or "generated"
     scene: str
-    candidates: Candidates
+    candidates: Candidates  # without their cells, which `overlaps` sums up
+    overlaps: Overlaps
     truths: np.ndarray  # (N,) the object that each candidate names rightly, or WRONG or UNSURE
     exact: np.ndarray  # (N,) bool: whether its pose is about the best on that object
     near_miss: np.ndarray  # (N,) bool
@@ -105,4 +107,5 @@ def _example(source, kind, scene, matcher, candidates, truths, ious, near_miss, 
     for number in np.unique(truths[truths >= 0]):
         best = (truths == number) & (ious >= ious[truths == number].max() - IOU_SLACK)
         exact |= best & (odds >= odds[best].max() - ODDS_SLACK)
-    return Example(source, kind, scene, candidates, truths, exact, near_miss, wanted, matcher.models, matcher.units)
+    slim = candidates._replace(cells=None, from_cells=None, warps=None)
+    return Example(source, kind, scene, slim, overlaps_of(candidates), truths, exact, near_miss, wanted, matcher.models, matcher.units)

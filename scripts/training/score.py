@@ -1,91 +1,91 @@
 """Fit the two stages of the score to labelled candidates of generated worlds and of real sets."""
 
-from dataclasses import dataclass
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
-from distrec.likelihood.candidates import MEASURES, Candidates
+from distrec.likelihood.candidates import MEASURES
+from distrec.recognition.energy import are_rivals
 from distrec.recognition.explanation import explain, score_inputs
 from distrec.recognition.score import CONTEXT, Perceptrons, as_table
+from training.labelled import UNSURE, WRONG
 
 MEMBERS, HIDDEN = 6, 32
-STEPS, BATCH = 2500, 1024
-DECAY = 0.05
-REAL_SHARE = 0.35  # of the loss
-FALSE_ALARM_WEIGHT = 1.0
-WRONG, UNSURE = -1, -2
+STEPS, BATCH = 2000, 256
+DECAY = 0.1
+REAL_SHARE = 0.4  # of the loss
+KIND_WEIGHTS = {"ranged": 1.0, "free": 0.6, "unrelated": 0.6}  # of a scene of a labelled set
+FEWEST_OBJECTS = 40  # a smaller set counts for less
 
 
-@dataclass
-class Example:
-    """One scene."""
+class Solved(NamedTuple):
+    """The I instances in one scene's solution."""
 
-    source: str  # the set; scenes of one set are held out together
-    is_real: bool
-    candidates: Candidates
-    truths: np.ndarray  # (N,) the object that each candidate names rightly, or WRONG or UNSURE
-    exact: np.ndarray  # (N,) bool: whether its pose is about the best on that object
-    wanted: int  # objects to be found
-    models: np.ndarray  # of each reference
-    units: np.ndarray
+    inputs: np.ndarray  # (I, M) of the second stage
+    truths: np.ndarray  # (I,) as in an `Example`; a second instance on one object is WRONG
+    instances: np.ndarray  # (I,) their candidates
 
 
 def _weights(examples, counts):
-    """Of each row, so that every real set counts alike, and the real ones REAL_SHARE together."""
-    objects = {}
-    for example in examples:
-        key = example.source if example.is_real else None
-        objects[key] = objects.get(key, 0) + example.wanted + 1
-    real = max(len(objects) - 1, 1)
+    """Of each row, so that every labelled set counts alike, and all of them REAL_SHARE together."""
+    objects = Counter()
+    for one in examples:
+        objects[None if one.kind == "generated" else one.source] += (one.wanted + 1) * (one.kind in ("ranged", "generated"))
+    per_set = REAL_SHARE / max(len(objects) - 1, 1) / (KIND_WEIGHTS["ranged"] + KIND_WEIGHTS["free"])
     each = [
-        REAL_SHARE / real / max(objects[one.source], 40) if one.is_real else (1 - REAL_SHARE) / objects[None]
+        (1 - REAL_SHARE) / objects[None]
+        if one.kind == "generated"
+        else per_set * KIND_WEIGHTS[one.kind] / max(objects[one.source], FEWEST_OBJECTS)
         for one in examples
     ]
     return np.repeat(each, counts)
 
 
 def fit_alone(examples):
+    """The first stage learns which candidates are right, and which of two rivals is the better."""
     inputs = np.concatenate([as_table(one.candidates.measures) for one in examples])
-    truths, exact = np.concatenate([one.truths for one in examples]), np.concatenate([one.exact for one in examples])
-    weights = _weights(examples, [len(one.truths) for one in examples])
-    duels, first = [], 0
-    for one in examples:
-        duels.append(first + _duels(one))
-        first += len(one.truths)
-    weights = weights * ((truths == WRONG) | exact)
-    return _fit(inputs, exact, weights, np.concatenate(duels))
+    exact = np.concatenate([one.exact for one in examples])
+    is_wrong = np.concatenate([(one.truths == WRONG) & ~one.near_miss for one in examples])
+    counts = [len(one.truths) for one in examples]
+    duels = [first + _duels(one) for first, one in zip(np.cumsum([0, *counts]), examples, strict=False)]
+    return _fit(inputs, exact, _weights(examples, counts) * (is_wrong | exact), np.concatenate(duels))
 
 
 def _duels(example):
     """(D, 2) a right candidate, and a wrong or worse one that cannot exist beside it."""
-    from distrec.recognition.energy import are_rivals
-    from distrec.recognition.sites import overlaps_of
-
-    if "duels" not in vars(example):
-        overlaps = overlaps_of(example.candidates)
-        pairs = overlaps.pairs[are_rivals(overlaps)]
-        pairs = np.concatenate([pairs, pairs[:, ::-1]])
-        example.duels = pairs[
-            example.exact[pairs[:, 0]] & ~example.exact[pairs[:, 1]] & (example.truths[pairs[:, 1]] != UNSURE)
-        ]
-    return example.duels
+    pairs = example.overlaps.pairs[are_rivals(example.overlaps)]
+    pairs = np.concatenate([pairs, pairs[:, ::-1]])
+    return pairs[example.exact[pairs[:, 0]] & ~example.exact[pairs[:, 1]] & (example.truths[pairs[:, 1]] != UNSURE)]
 
 
 def solved(example, alone):
-    """The inputs of the second stage for a scene's instances, and the object of each; a second on one object is WRONG."""
-    explanation = explain(example.candidates, alone.log_odds(as_table(example.candidates.measures)))
+    explanation = explain(example.candidates, alone.log_odds(as_table(example.candidates.measures)), example.overlaps)
     instances = explanation.instances
-    truths, order = example.truths[instances].copy(), np.argsort(-explanation.alone[instances], kind="stable")
+    truths, order = example.truths[instances], np.argsort(-explanation.alone[instances], kind="stable")
     is_first = np.zeros(len(truths), bool)
     is_first[order[np.unique(truths[order], return_index=True)[1]]] = True
     truths[(truths >= 0) & ~is_first] = WRONG
-    return score_inputs(explanation, example.models, example.units), truths, explanation
+    return Solved(score_inputs(explanation, example.models, example.units), truths, instances)
 
 
 def fit_in_scene(examples, solutions):
     inputs, truths = (np.concatenate([one[k] for one in solutions]) for k in range(2))
-    weights = _weights(examples, [len(one[1]) for one in solutions]) * (truths != UNSURE)
+    weights = _weights(examples, [len(one.truths) for one in solutions]) * (truths != UNSURE)
     return _fit(inputs, truths >= 0, weights, None)
+
+
+def fit(examples):
+    """Both stages."""
+    alone = fit_alone(examples)
+    return alone, fit_in_scene(examples, [solved(one, alone) for one in examples])
+
+
+def counts_of(example, alone, in_scene):
+    """Hits, false alarms and objects of one scene, at the default threshold."""
+    inputs, truths, _ = solved(example, alone)
+    reported = truths[in_scene.log_odds(inputs) >= 0]
+    return np.array([(reported >= 0).sum(), (reported == WRONG).sum(), example.wanted])
 
 
 def _fit(inputs, labels, weights, duels):
@@ -113,10 +113,10 @@ def _fit(inputs, labels, weights, duels):
             values = (torch.tanh(values) if layer else values) @ matrix + bias
         return values[..., 0]
 
-    batches = rng.choice(len(weights), (STEPS, MEMBERS, BATCH // 4), p=weights / weights.sum())
+    batches = rng.choice(len(weights), (STEPS, MEMBERS, BATCH), p=weights / weights.sum())
     if duels is not None:
         chances = weights[duels[:, 0]] / np.bincount(duels[:, 0])[duels[:, 0]] ** 0.5
-        duels = duels[rng.choice(len(duels), (STEPS, MEMBERS, BATCH // 16), p=chances / chances.sum())]
+        duels = duels[rng.choice(len(duels), (STEPS, MEMBERS, BATCH // 4), p=chances / chances.sum())]
     for step, batch in enumerate(batches):
         loss = binary_cross_entropy_with_logits(log_odds(batch), targets[batch])
         if duels is not None:
