@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Bools, Floats, Ints
 from distrec.core.kernels import kernel
 from distrec.recognition.depth_edges import Edges, colour_distance
 from distrec.recognition.depth_outlines import Outlines
@@ -21,17 +21,17 @@ class Colours(NamedTuple):
     """The colours of N objects. All float32, in grey levels."""
 
     usual: Floats  # (N, 3)
-    tolerance: Floats  # (N,) a plain object's own colours lie this near; 0 for a printed or shiny one
-    limit: Floats  # (N,) colours further off are another object's; infinite for a printed or shiny one
+    tolerance: Floats  # (N,) a plain object's own colours lie this near; 0 for a textured or shiny one
+    limit: Floats  # (N,) colours further off are another object's; infinite for a textured or shiny one
     contrast: Floats  # (N,) mean difference between the two sides of the outline
 
 
-def find_colours(outlines: Outlines, edges: Edges, printed: list[int]) -> Colours:
-    """Find each object's usual colour by reweighted means, and whether it is plain; a `printed` one never is."""
+def find_colours(outlines: Outlines, edges: Edges, is_textured: Bools) -> Colours:
+    """Find each object's usual colour by reweighted means, and whether it is plain; a textured one never is."""
     count = len(outlines.unit)
     colours = Colours(np.zeros((count, 3), np.float32), *np.zeros((3, count), np.float32))
     _find_colours(outlines.first_sample[outlines.first_ring], *edges, np.empty_like(edges.evidence), *colours)
-    colours.tolerance[printed], colours.limit[printed] = 0, np.inf
+    colours.tolerance[is_textured], colours.limit[is_textured] = 0, np.inf
     return colours
 
 

@@ -15,7 +15,6 @@ from distrec.likelihood.candidates import Candidates
 from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, BY_TEXTURE
 from distrec.matching.limits import held_to_limits
 from distrec.recognition.depth import layer
-from distrec.recognition.depth_prints import prints_of
 from distrec.recognition.explanation import Explanation, runners_up
 from distrec.recognition.polish import polished
 
@@ -53,9 +52,9 @@ def to_findings(
     warps = polished(pixels, own, found, to_scene @ homographies(found.outlines))
     poses = [held_to_limits(one, warp) @ one.from_picture for one, warp in zip(own, warps, strict=True)]
     shapes = [one.shape.placed(pose) for one, pose in zip(own, poses, strict=True)]
-    is_printed = np.array([catalogue[entry].cues & APPEARANCE_CUE > 0 for entry in entries.tolist()], bool)
+    is_textured = np.array([catalogue[entry].cues & APPEARANCE_CUE > 0 for entry in entries.tolist()], bool)
     sure = int((scores[kept] >= DEFAULT_MIN_SCORE).sum())
-    above, rings, points = layer(pixels, shapes, sure, prints_of(found, is_printed))
+    above, rings, points = layer(pixels, shapes, found, is_textured, sure)
     doubtful = np.flatnonzero(leads[kept] < RUNNER_UP_NATS)
     others = [references[number].entry for number in explanation.candidates.reference[rivals[kept[doubtful]]].tolist()]
     return Findings(

@@ -9,7 +9,6 @@ import numpy as np
 from distrec.core.models import Model, View
 from distrec.core.settings import Search
 from distrec.core.shapes import Shape
-from distrec.recognition.depth import warm_up_depth
 from distrec.recognition.matcher import Matcher
 
 _RING = np.array([[4, 4], [92, 4], [92, 44], [52, 44], [36, 92], [4, 92]], np.float64)
@@ -24,13 +23,11 @@ def warm_up() -> None:
         helper.wait()
     finally:
         helper.kill()
-    warm_up_depth()  # from here on the helper's kernels are loaded, or compiled if it failed
-    _recognize("plain", "printed")
+    _recognize("plain", "printed")  # the helper's kernels are loaded, or compiled if it failed
 
 
 def warm_up_prints() -> None:
-    """The helper's share: depth order, and the texture proposer."""
-    warm_up_depth()
+    """The helper's share: the texture proposer."""
     _recognize("printed")
 
 
