@@ -16,22 +16,27 @@ from distrec.core.layers import Convolution, Layers
 from distrec.library.patches import Patch
 from distrec.library.references import KNOWN, MASK
 
-WEIGHTS_FILE = "comparison.npz"
-FORMS = {
-    "stem1": Convolution(8, 16, side=4, stride=2),
-    "stem2": Convolution(16, 16),
-    "fuse": Convolution(48, 32, stride=2),
-    "cells": Convolution(32, 32),
-    "down": Convolution(32, 64, stride=2),
-    "wide": Convolution(64, 64),
-    "whole": Convolution(128, 64, side=1),
-    "informed": Convolution(64, 64),
-    "summary": Convolution(128, 64, side=1),
-    "same": Convolution(64, 16, side=1, relu=False),  # its first output
-    "up": Convolution(64, 32, side=1),
-    "refined": Convolution(32, 16),
-    "maps": Convolution(16, 16, side=1, relu=False),  # its first two outputs
-}
+
+def _forms(stem: int, cells: int, wide: int, refined: int) -> dict[str, Convolution]:
+    return {
+        "stem1": Convolution(8, stem, side=4, stride=2),
+        "stem2": Convolution(stem, stem),
+        "fuse": Convolution(3 * stem, cells, stride=2),
+        "cells": Convolution(cells, cells),
+        "down": Convolution(cells, wide, stride=2),
+        "wide": Convolution(wide, wide),
+        "whole": Convolution(2 * wide, wide, side=1),
+        "informed": Convolution(wide, wide),
+        "summary": Convolution(2 * wide, wide, side=1),
+        "same": Convolution(wide, 16, side=1, relu=False),  # its first output
+        "up": Convolution(wide, cells, side=1),
+        "refined": Convolution(cells, refined),
+        "maps": Convolution(refined, 16, side=1, relu=False),  # its first two outputs
+    }
+
+
+QUICK = _forms(16, 32, 64, 16)  # a gate, which knows only the smallest patch
+THOROUGH = _forms(32, 48, 96, 16)
 NOISE = 3.0  # grey levels added to a picture's contrast before it is divided by that
 PIXELS_AT_ONCE = 1 << 14  # so that the layers' outputs stay in the cache
 
@@ -58,13 +63,13 @@ def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
     return same[:, 0, 0, 0], maps[..., 0], maps[..., 1]
 
 
-def judge(patch: Patch, crops: Array, shape_only: bool) -> Verdicts:
-    """Compare one or more crops with a patch."""
+def judge(patch: Patch, crops: Array, shape_only: bool, thorough: bool) -> Verdicts:
+    """Compare one or more crops with a patch, which must be a reference's smallest unless `thorough`."""
     mask = np.ascontiguousarray(patch.planes[None, ..., MASK])
     model = input_planes(patch.planes[None].take([0, 1, 2, KNOWN], axis=3), mask, np.array([shape_only]))
     step = max(PIXELS_AT_ONCE // mask.size, 1)
     parts = [
-        network(_layers(), model, input_planes(crops[first : first + step], mask, np.zeros(1, bool)))
+        network(_layers(thorough), model, input_planes(crops[first : first + step], mask, np.zeros(1, bool)))
         for first in range(0, len(crops), step)
     ]
     return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
@@ -106,5 +111,5 @@ def _fill_planes(pictures: Array, masks: Array, colourless: Array, planes: Float
 
 
 @cache
-def _layers() -> Layers:
-    return Layers(FORMS, __package__, WEIGHTS_FILE)
+def _layers(thorough: bool) -> Layers:
+    return Layers(THOROUGH, __package__, "thorough.npz") if thorough else Layers(QUICK, __package__, "quick.npz")

@@ -1,4 +1,4 @@
-"""`distrec.core.layers` in PyTorch, with batch normalisation that is folded into the weights when they are saved."""
+"""`distrec.core.layers` in PyTorch, and the optimiser."""
 
 import time
 
@@ -7,9 +7,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-FROZEN_FROM = 0.8  # of the training; from here on batch normalisation is as it will be at run time
-WARM_UP_STEPS = 200
-MOMENTUM, WEIGHT_DECAY = 0.93, 0.03
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+WARM_UP_STEPS = 300
+MOMENTUM, SQUARES_MOMENTUM, WEIGHT_DECAY = 0.93, 0.99, 0.05
+MAX_GRADIENT = 2.0
+REPORTS = 8  # in the course of a training; the weights are saved with each
 
 
 class TorchLayers(nn.Module):
@@ -19,75 +21,137 @@ class TorchLayers(nn.Module):
         super().__init__()
         self.forms = forms
         self.convolutions = nn.ModuleDict(
-            {name: nn.Conv2d(form.inputs, form.outputs, form.side, form.stride, form.padding) for name, form in forms.items()}
+            {
+                name: nn.Conv2d(form.inputs, form.outputs, form.side, form.stride, form.padding)
+                for name, form in forms.items()
+            }
         )
-        self.norms = nn.ModuleDict(
-            {name: nn.BatchNorm2d(form.outputs, momentum=0.02) for name, form in forms.items() if form.relu and form.side > 1}
-        )
+        for name, convolution in self.convolutions.items():
+            spread = (1.2 if forms[name].relu else 0.1) / convolution.weight[0].numel() ** 0.5
+            nn.init.normal_(convolution.weight, std=spread)
+            nn.init.zeros_(convolution.bias)
         self.to(memory_format=torch.channels_last)
 
     def convolve(self, name, planes):
         planes = self.convolutions[name](planes.permute(0, 3, 1, 2))
-        if name in self.norms:
-            planes = self.norms[name](planes)
         return (functional.relu(planes) if self.forms[name].relu else planes).permute(0, 2, 3, 1)
 
     def contrasted(self, first, second):
         return torch.cat([first, second, (first - second).abs()], dim=3)
 
     def doubled(self, planes):
-        return functional.interpolate(planes.permute(0, 3, 1, 2), scale_factor=2).permute(0, 2, 3, 1)
+        count, height, width, channels = planes.shape
+        return planes[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1).reshape(count, 2 * height, 2 * width, channels)
 
     def pooled(self, planes):
         return torch.cat([planes.mean(dim=(1, 2), keepdim=True), planes.amax(dim=(1, 2), keepdim=True)], dim=3)
 
     def save(self, path):
+        """Write the weights as `Layers` reads them, and beside them a state from which training can go on."""
         arrays = {}
         for name, convolution in self.convolutions.items():
-            weight, bias = convolution.weight, convolution.bias
-            if name in self.norms:
-                norm = self.norms[name]
-                gain = norm.weight / torch.sqrt(norm.running_var + norm.eps)
-                weight, bias = weight * gain[:, None, None, None], (bias - norm.running_mean) * gain + norm.bias
-            arrays[f"{name}.weight"] = weight.permute(2, 3, 1, 0).detach().numpy().astype(np.float16)
-            arrays[f"{name}.bias"] = bias.detach().numpy().astype(np.float16)
-        np.savez(path, **arrays)
+            arrays[f"{name}.weight"] = convolution.weight.permute(2, 3, 1, 0)
+            arrays[f"{name}.bias"] = convolution.bias
+        np.savez(path, **{name: array.detach().cpu().numpy().astype(np.float16) for name, array in arrays.items()})
+        torch.save({name: array.cpu() for name, array in self.state_dict().items()}, f"{path}.pt")
 
 
-def fit(layers, losses_of_batch, steps, rate, path):
-    """Minimise the sum of a dictionary of losses: the convolutions by Muon and the rest by AdamW."""
-    filters = [layers.convolutions[name].weight for name, form in layers.forms.items() if form.relu]
-    others = [one for one in layers.parameters() if not any(one is weight for weight in filters)]
-    optimiser = torch.optim.AdamW(others, rate, weight_decay=0)
-    momenta = [torch.zeros_like(weight) for weight in filters]
-    recent, started = [], time.monotonic()
-    for step in range(steps):
-        layers.norms.train(step < FROZEN_FROM * steps)
-        with torch.autocast("cpu", torch.bfloat16):
-            losses = losses_of_batch()
-        layers.zero_grad()
-        sum(losses.values()).backward()
-        nn.utils.clip_grad_norm_(layers.parameters(), 2.0)
-        optimiser.param_groups[0]["lr"] = now = rate * min((step + 1) / WARM_UP_STEPS, 1, 1.5 * (1 - step / steps) + 0.005)
-        optimiser.step()
-        _muon_step(filters, momenta, now)
-        recent.append([loss.item() for loss in losses.values()])
-        if (step + 1) % 1000 == 0 or step + 1 == steps:
-            means = ", ".join(f"{name} {mean:.4f}" for name, mean in zip(losses, np.mean(recent, axis=0), strict=True))
-            print(f"step {step + 1} of {steps}, {time.monotonic() - started:.0f} s: {means}", flush=True)
-            recent.clear()
-            layers.save(path)
-            torch.save(layers.state_dict(), f"{path}.pt")
+class Optimiser:
+    """Muon for the filters and Adam for the rest. All its state is in tensors, so that a step can be replayed."""
+
+    def __init__(self, layers):
+        self.parameters = list(layers.parameters())
+        self.filters = {layers.convolutions[name].weight for name, form in layers.forms.items() if form.relu}
+        self.sizes = [one.numel() for one in self.parameters]
+        self.gradient, self.momentum, self.squares = (self.parameters[0].new_zeros(sum(self.sizes)) for _ in range(3))
+        self.rate = self.gradient.new_zeros(())
+
+    def accumulate(self, loss):
+        self.gradient += torch.cat([one.reshape(-1) for one in torch.autograd.grad(loss, self.parameters)])
+
+    @torch.no_grad()
+    def step(self):
+        gradient = self.gradient.nan_to_num(0, 0, 0)
+        gradient *= (MAX_GRADIENT / (gradient.norm() + 1e-9)).clamp(max=1)
+        self.gradient.zero_()
+        self.momentum.lerp_(gradient, 1 - MOMENTUM)
+        self.squares.lerp_(gradient.square(), 1 - SQUARES_MOMENTUM)
+        aheads = gradient.lerp(self.momentum, MOMENTUM).split(self.sizes)
+        adams = (self.rate * self.momentum / (self.squares.sqrt() + 1e-8)).split(self.sizes)
+        for parameter, ahead, adam in zip(self.parameters, aheads, adams, strict=True):
+            if parameter in self.filters:
+                step = _orthogonal(ahead.view(len(parameter), -1))
+                step = step.reshape(parameter.shape) * (0.2 * max(step.shape) ** 0.5)
+                parameter.sub_(self.rate * step.add(parameter, alpha=WEIGHT_DECAY))
+            else:
+                parameter.sub_(adam.view(parameter.shape))
 
 
-@torch.no_grad()
-def _muon_step(weights, momenta, rate):
-    """Move each weight matrix along its momentum, made orthogonal by Newton-Schulz iteration (Jordan et al., 2024)."""
-    for weight, momentum in zip(weights, momenta, strict=True):
-        momentum.lerp_(weight.grad, 1 - MOMENTUM)
-        step = weight.grad.lerp(momentum, MOMENTUM).reshape(len(weight), -1)
-        step = (step / (step.norm() + 1e-7)).bfloat16()
-        for _ in range(5):
-            gram = step @ step.T
-            step = 3.4445 * step + (-4.775 * gram + 2.0315 * gram @ gram) @ step
-        weight.mul_(1 - rate * WEIGHT_DECAY).sub_(step.view(weight.shape), alpha=0.2 * rate * max(step.shape) ** 0.5)
+def _orthogonal(matrix):
+    """By Newton-Schulz iteration (Jordan et al., 2024)."""
+    matrix = (matrix / (matrix.norm() + 1e-12)).to(torch.bfloat16 if matrix.is_cuda else torch.float32)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix.float()
+
+
+def fit(layers, batches, chances, seconds, rate, path, mixed=1, validate=dict):
+    """Train for a time. Each of `batches` draws examples and returns a dictionary of losses; a step takes `mixed`.
+
+    On a GPU they are recorded once and replayed, so they must draw with PyTorch alone.
+    """
+    deadline, rng, optimiser, totals = time.monotonic() + seconds, np.random.default_rng(0), Optimiser(layers), {}
+    device = optimiser.rate.device
+
+    def learn_from(batch):
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+            losses = batch()
+        optimiser.accumulate(sum(losses.values()) / mixed)
+        for name, loss in losses.items():
+            totals.setdefault(name, torch.zeros_like(loss)).add_(loss.detach() / mixed)
+
+    actions = [*(lambda batch=batch: learn_from(batch) for batch in batches), optimiser.step]
+    *lessons, update = _recorded(actions) if device.type == "cuda" else actions
+    for total in totals.values():
+        total.zero_()
+    started, step, reported = time.monotonic(), 0, 0
+    span = max(deadline - started, seconds / 4)
+    for report in range(1, REPORTS + 1):
+        while (progress := (time.monotonic() - started) / span) < report / REPORTS or step == reported:
+            step += 1
+            optimiser.rate.fill_(rate * min(step / WARM_UP_STEPS, 1, 1.2 * max(1 - progress, 0) + 0.003))
+            for k in rng.choice(len(lessons), mixed, p=chances / chances.sum()):
+                lessons[k]()
+            update()
+        layers.save(path)
+        means = {name: total.item() / (step - reported) for name, total in totals.items()} | validate()
+        listed = ", ".join(f"{name} {mean:.4f}" for name, mean in means.items())
+        print(f"step {step}, {time.monotonic() - started:.0f} s: {listed}", flush=True)
+        reported = step
+        for total in totals.values():
+            total.zero_()
+
+
+def _recorded(actions):
+    """As CUDA graphs, if that works: launching their many small kernels one by one takes longer than running them."""
+    stream, pool, replays = torch.cuda.Stream(), torch.cuda.graph_pool_handle(), []
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        for action in actions:
+            action()
+        torch.cuda.synchronize()
+        try:
+            for action in actions:
+                graph = torch.cuda.CUDAGraph()
+                graph.capture_begin(pool=pool)
+                try:
+                    action()
+                finally:
+                    graph.capture_end()
+                replays.append(graph.replay)
+        except RuntimeError as error:
+            print(f"Training without CUDA graphs: {error!r}", flush=True)
+            replays = actions
+    torch.cuda.synchronize()
+    return replays

@@ -66,8 +66,12 @@ class Case:
 
     def visible_fraction(self, stage, number):
         placed = stage.placed[number]
-        zoom = cv2.contourArea(np.float32(apply(placed.pose, placed.thing.hull))) / cv2.contourArea(np.float32(placed.thing.hull))
-        return min(np.count_nonzero(stage.owners[placed.window] == number) / (zoom * (placed.thing.region > 0.5).sum()), 1.0)
+        zoom = cv2.contourArea(np.float32(apply(placed.pose, placed.thing.hull))) / cv2.contourArea(
+            np.float32(placed.thing.hull)
+        )
+        return min(
+            np.count_nonzero(stage.owners[placed.window] == number) / (zoom * (placed.thing.region > 0.5).sum()), 1.0
+        )
 
     def visible_mask(self, stage, number):
         """(H, W) float32: where a thing shows. Ink shows all over its hull."""
@@ -85,20 +89,35 @@ class Case:
         thing, from_canvas = self.pictures[model].thing, pose @ self.pictures[model].pose
         hull = cv2.convexHull(np.float32(apply(from_canvas, thing.hull)))
         overlaps = [_iou(hull, cv2.convexHull(np.float32(apply(one.pose, one.thing.hull)))) for one in stage.placed]
-        near = sorted((k for k, iou in enumerate(overlaps) if iou > WRONG_IOU), key=lambda k: (stage.placed[k].thing is not thing, -overlaps[k]))
+        near = sorted(
+            (k for k, iou in enumerate(overlaps) if iou > WRONG_IOU),
+            key=lambda k: (stage.placed[k].thing is not thing, -overlaps[k]),
+        )
         if not near:
             return Truth(False)
         number, placed = near[0], stage.placed[near[0]]
         to_placed = np.linalg.inv(placed.pose) @ from_canvas
         own = self._look(thing)
-        seen = np.atleast_3d(pulled(self._look(placed.thing), similarity(0, THUMBNAIL) @ to_placed @ similarity(0, 1 / THUMBNAIL), own.shape))
+        seen = np.atleast_3d(
+            pulled(
+                self._look(placed.thing), similarity(0, THUMBNAIL) @ to_placed @ similarity(0, 1 / THUMBNAIL), own.shape
+            )
+        )
         shown = pulled(self.visible_mask(stage, number), from_canvas @ similarity(0, 1 / THUMBNAIL), own.shape)
-        region = cv2.resize(thing.region, own.shape[1::-1]) if thing.kind == "patches" else np.maximum(own[..., 0], seen[..., 0])
+        region = (
+            cv2.resize(thing.region, own.shape[1::-1])
+            if thing.kind == "patches"
+            else np.maximum(own[..., 0], seen[..., 0])
+        )
         differs, area = difference(own, seen) * (region > 0.5), region.sum()
         if placed.thing is not thing:
             hidden = 1 - np.maximum(shown, seen[..., 0] < 0.5)
             tells = (differs * (1 - hidden)).sum() > 0.6 * MIN_DIFFERENCE * area
-            return Truth(False if tells or overlaps[number] < RIGHT_IOU else None, number, differs * (1 - hidden) if overlaps[number] > 0.8 else None)
+            return Truth(
+                False if tells or overlaps[number] < RIGHT_IOU else None,
+                number,
+                differs * (1 - hidden) if overlaps[number] > 0.8 else None,
+            )
         moved = np.hypot(*(apply(to_placed, thing.hull) - thing.hull).T).mean() / thing.unit
         if self.visible_fraction(stage, number) < MIN_VISIBLE:
             return Truth(None, number)

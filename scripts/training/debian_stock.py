@@ -16,9 +16,14 @@ PACKAGES = (
     "fonts-urw-base35"
 )
 SHARE = Path("/usr/share")
-SAMPLES = "astronaut brick camera chelsea coffee coins grass gravel hubble_deep_field immunohistochemistry page rocket text"
+SAMPLES = (
+    "astronaut brick camera chelsea coffee coins grass gravel hubble_deep_field immunohistochemistry page rocket text"
+)
 WALLPAPERS = "Autumn BytheWater ColdRipple ColorfulCups EveningGlow FallenLeaf Grey Kite OneStandsOut Path summer_1am"
-ICON_FONTS = (("font-awesome/fontawesome-webfont.ttf", 0xF000, 0xF2E0), ("materialdesignicons-webfont/*.ttf", 0xF001, 0xF650))
+ICON_FONTS = (
+    ("font-awesome/fontawesome-webfont.ttf", 0xF000, 0xF2E0),
+    ("materialdesignicons-webfont/*.ttf", 0xF001, 0xF650),
+)
 EMOJI = ((0x1F330, 0x1F393), (0x1F3A0, 0x1F3F0), (0x1F400, 0x1F4FC), (0x1F500, 0x1F53D), (0x1F680, 0x1F6C5))
 EMOJI_PX = 109  # the only size that the font has
 PHOTOGRAPH_PX = 1400
@@ -29,7 +34,11 @@ class DebianStock(Stock):
     """Needs ``apt install`` of PACKAGES."""
 
     def __init__(self) -> None:
-        fonts = [path for folder in ("liberation", "freefont", "dejavu", "urw-base35") for path in _files(f"fonts/*/{folder}/*.?tf")]
+        fonts = [
+            path
+            for folder in ("liberation", "freefont", "dejavu", "urw-base35")
+            for path in _files(f"fonts/*/{folder}/*.?tf")
+        ]
         self.fonts = [path for path in fonts if not any(word in path.name for word in ("Symbol", "D05", "Math"))]
         self.stamps = _files("tuxpaint/stamps/**/*.png")
         self.clip_art = [path for path in _files("openclipart/png/**/*.png") if path.stat().st_size < LARGEST_FILE]

@@ -43,11 +43,15 @@ def _full_frame(rng, stock):
 
 def _filled(region, is_ink):
     mask = region.astype(np.uint8)
-    rings = [cv2.convexHull(cv2.findNonZero(mask))] if is_ink else cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    rings = (
+        [cv2.convexHull(cv2.findNonZero(mask))]
+        if is_ink
+        else cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    )
     return cv2.drawContours(np.zeros_like(mask), rings, -1, 255, cv2.FILLED)
 
 
-def train(squares, steps, path, start=None, rate=4e-3):
+def train(squares, seconds, path, start=None, rate=4e-3):
     import torch
     from torch.nn import functional
 
@@ -59,11 +63,18 @@ def train(squares, steps, path, start=None, rate=4e-3):
         layers.load_state_dict(torch.load(start))
 
     def losses():
-        batch = np.rot90(squares[rng.integers(len(squares), size=BATCH)], rng.integers(4), (1, 2))[:, :: rng.choice([-1, 1])]
-        log_odds = locator.network(layers, torch.from_numpy(locator.input_planes(batch[..., rng.permutation(3)]))).float()
+        batch = np.rot90(squares[rng.integers(len(squares), size=BATCH)], rng.integers(4), (1, 2))[
+            :, :: rng.choice([-1, 1])
+        ]
+        log_odds = locator.network(
+            layers, torch.from_numpy(locator.input_planes(batch[..., rng.permutation(3)]))
+        ).float()
         truth, found = torch.from_numpy(batch[..., 3] / np.float32(255)), torch.sigmoid(log_odds)
         shared = (found * truth).sum(dim=(1, 2))
         overlap = shared / ((found + truth).sum(dim=(1, 2)) - shared + 1)
-        return {"cross entropy": functional.binary_cross_entropy_with_logits(log_odds, truth), "1 - IoU": 1 - overlap.mean()}
+        return {
+            "cross entropy": functional.binary_cross_entropy_with_logits(log_odds, truth),
+            "1 - IoU": 1 - overlap.mean(),
+        }
 
-    fit(layers, losses, steps, rate, path)
+    fit(layers, [losses], np.ones(1), seconds, rate, path)

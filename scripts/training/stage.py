@@ -31,12 +31,18 @@ def background(rng, stock, kind, width, height, colour):
         return canvas * (1 + rng.uniform(0.03, 0.2) * (texture - texture.mean()) / (texture.std() + 3))[..., None]
     if kind == "sheets":
         for _ in range(rng.integers(1, 5)):
-            corners = cv2.boxPoints((rng.uniform(0, (width, height)), rng.uniform(0.3, 1, 2) * max(width, height), rng.uniform(0, 90)))
+            corners = cv2.boxPoints(
+                (rng.uniform(0, (width, height)), rng.uniform(0.3, 1, 2) * max(width, height), rng.uniform(0, 90))
+            )
             mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [corners.astype(np.int32)], 255, cv2.LINE_AA)
             canvas = painted(canvas, mask / np.float32(255), any_colour(rng))
         return canvas
     if kind in ("page", "drawing"):
-        return painted(canvas, _ink(rng, stock, kind, width, height), unlike(rng, colour) * rng.choice([0.2, 0.2, 0.7]) if colour.mean() > 110 else np.float32(230))
+        return painted(
+            canvas,
+            _ink(rng, stock, kind, width, height),
+            unlike(rng, colour) * rng.choice([0.2, 0.2, 0.7]) if colour.mean() > 110 else np.float32(230),
+        )
     pattern = 1 + rng.uniform(0.3, 1.2) * (GROUNDS[kind](rng, width, height) - 1)
     return (canvas * pattern[..., None]).astype(np.float32)
 
@@ -47,7 +53,11 @@ def _ink(rng, stock, kind, width, height):
     density = width * height / 400**2
     lines = [lettering(" ".join(word(rng) for _ in range(9 if kind == "page" else 1)), font) for _ in range(3)]
     lines = [cv2.resize(line, None, fx=size / 96, fy=size / 96, interpolation=cv2.INTER_AREA) for line in lines]
-    tops = np.arange(0, height, size * rng.uniform(1.2, 4)) if kind == "page" else rng.uniform(0, height, rng.poisson(20 * density))
+    tops = (
+        np.arange(0, height, size * rng.uniform(1.2, 4))
+        if kind == "page"
+        else rng.uniform(0, height, rng.poisson(20 * density))
+    )
     for top in tops.astype(int):
         line = np.roll(lines[rng.integers(3)], rng.integers(500) * (kind == "page"), axis=1)
         left = int(rng.uniform(0, width * (0.1 if kind == "page" else 0.9)))
@@ -92,8 +102,19 @@ class Stage:
         if thing.grain[0]:
             design = speckled(design, rng, *thing.grain)
         relief = np.zeros_like(design.alpha) if design.relief is None else design.relief * np.float32(zoom)
-        layers = self._warped([np.dstack([design.colours, design.alpha]).astype(np.float32), np.dstack([relief, thing.region])], similarity(0, 1, -left, -top) @ pose, zoom, shape, bend * size)
-        colours, alpha, relief, region = layers[0][..., :3], layers[0][..., 3].clip(0, 1), layers[1][..., 0], layers[1][..., 1]
+        layers = self._warped(
+            [np.dstack([design.colours, design.alpha]).astype(np.float32), np.dstack([relief, thing.region])],
+            similarity(0, 1, -left, -top) @ pose,
+            zoom,
+            shape,
+            bend * size,
+        )
+        colours, alpha, relief, region = (
+            layers[0][..., :3],
+            layers[0][..., 3].clip(0, 1),
+            layers[1][..., 0],
+            layers[1][..., 1],
+        )
         patch, solid = self.canvas[window], alpha
         if thing.material is not FLAT:
             gain = np.exp(rng.normal(0, self.world.variation) + rng.normal(0, self.world.variation / 4, 3))
@@ -122,7 +143,9 @@ class Stage:
         layers = [cv2.warpPerspective(layer, matrix, shape) for layer in layers]
         if bend_px:
             grid = np.dstack(np.meshgrid(*map(np.arange, shape))).astype(np.float32)
-            grid += np.float32(bend_px) * np.dstack([smooth_field(self.rng, *shape, 0.8 * max(shape)) for _ in range(2)])
+            grid += np.float32(bend_px) * np.dstack(
+                [smooth_field(self.rng, *shape, 0.8 * max(shape)) for _ in range(2)]
+            )
             layers = [cv2.remap(layer, grid, None, cv2.INTER_LINEAR) for layer in layers]
         return layers
 
@@ -143,10 +166,16 @@ def photographed(rng, canvas, camera, severity, size):
         grey = cv2.GaussianBlur(canvas.mean(axis=2), (0, 0), 0.4 + 0.7 * severity * rng.random())
         grey += severity * rng.uniform(4, 25) * smooth_field(rng, width, height, rng.uniform(1, 3))
         if rng.random() < 0.6:
-            grey = 255.0 * (grey > (np.percentile(grey, 90) + np.percentile(grey, 1)) / 2 + rng.normal(0, 18 * severity))
+            grey = 255.0 * (
+                grey > (np.percentile(grey, 90) + np.percentile(grey, 1)) / 2 + rng.normal(0, 18 * severity)
+            )
         return _compressed(rng, np.dstack(3 * [grey]), 0.5 * severity)
-    light = np.exp(severity * rng.uniform(0, 0.3) * smooth_field(rng, width, height, max(width, height) / rng.uniform(1, 4)))
-    cast = np.exp(severity * (rng.normal(-0.08, 0.3) + rng.normal(0, 0.09) * np.array([1, 0.2, -1]) + rng.normal(0, 0.03, 3)))
+    light = np.exp(
+        severity * rng.uniform(0, 0.3) * smooth_field(rng, width, height, max(width, height) / rng.uniform(1, 4))
+    )
+    cast = np.exp(
+        severity * (rng.normal(-0.08, 0.3) + rng.normal(0, 0.09) * np.array([1, 0.2, -1]) + rng.normal(0, 0.03, 3))
+    )
     if rng.random() < 0.1 * severity:
         cast *= rng.uniform(0.2, 0.6)
     canvas = (canvas * light[..., None] * cast.astype(np.float32)).clip(0, 255)
@@ -161,7 +190,9 @@ def photographed(rng, canvas, camera, severity, size):
         cv2.line(streak, (5 - reach).tolist(), (5 + reach).tolist(), 1)
         canvas = cv2.filter2D(canvas, -1, streak / streak.sum())
     canvas = cv2.GaussianBlur(canvas, (0, 0), 0.4 + min(severity * rng.exponential(0.45), size / 50))
-    canvas += np.float32(0.5 + severity * rng.exponential(3)) * rng.standard_normal((height, width, rng.choice([1, 3])), np.float32)
+    canvas += np.float32(0.5 + severity * rng.exponential(3)) * rng.standard_normal(
+        (height, width, rng.choice([1, 3])), np.float32
+    )
     if rng.random() < 0.25:
         canvas += np.float32(rng.uniform(0.3, 1.3)) * (canvas - cv2.GaussianBlur(canvas, (0, 0), 1.3))
     return _compressed(rng, canvas, 0.7)

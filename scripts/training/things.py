@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -19,18 +20,38 @@ MIN_DIFFERENCE = 0.004  # of its area, in which a look-alike must differ clearly
 
 def _outline(traits, stock):
     """A plain part from the families of `distrec synth`, or the silhouette of an illustration."""
-    rng, kind = traits.varied("outline"), traits.fixed("family").choice(["parts", "parts", "art", "art", "jigsaw", "jigsaw", "blobs", "polygons", "tiles", "figures", "bars"])
+    rng, kind = (
+        traits.varied("outline"),
+        traits.fixed("family").choice(
+            ["parts", "parts", "art", "art", "jigsaw", "jigsaw", "blobs", "polygons", "tiles", "figures", "bars"]
+        ),
+    )
     if kind == "art":
         alpha = stock.illustration(rng)[..., 3]
     else:
-        alpha = (PARTS[rng.integers(len(PARTS))] if kind == "parts" else shapes.RANDOM_FAMILIES[kind](rng))[..., 3] / np.float32(255)
+        alpha = (PARTS[rng.integers(len(PARTS))] if kind == "parts" else shapes.RANDOM_FAMILIES[kind](rng))[
+            ..., 3
+        ] / np.float32(255)
+    colours = np.full((*CANVAS, 3), any_colour(traits.fixed("colour")), np.float32)
+    return Design(colours, placed(alpha, CANVAS, MIDDLE, MIDDLE, 210, 210))
+
+
+def _piece(traits, stock):
+    """A plain piece of a jigsaw puzzle. In most families all have their tabs on the same sides."""
+    rng = traits.varied("outline")
+    tabs = traits.fixed("tabs") if traits.fixed("family").random() < 0.6 else rng
+    alpha = shapes.jigsaw_piece(SimpleNamespace(uniform=rng.uniform, choice=tabs.choice))[..., 3] / np.float32(255)
     colours = np.full((*CANVAS, 3), any_colour(traits.fixed("colour")), np.float32)
     return Design(colours, placed(alpha, CANVAS, MIDDLE, MIDDLE, 210, 210))
 
 
 def _printed_outline(traits, stock):
     """Like a piece of a jigsaw puzzle, or a bottle with its label."""
-    face = designs.cover(traits, stock).colours if traits.fixed("face").random() < 0.5 else stock.photograph(traits.varied("photograph"), *CANVAS)
+    face = (
+        designs.cover(traits, stock).colours
+        if traits.fixed("face").random() < 0.5
+        else stock.photograph(traits.varied("photograph"), *CANVAS)
+    )
     return Design(face, _outline(traits, stock).alpha)
 
 
@@ -39,7 +60,7 @@ def _patch(traits, stock):
     return Design(stock.photograph(traits.varied("photograph"), 384, 384), np.ones((384, 384), np.float32))
 
 
-MAKERS = DESIGNS | {"outlines": _outline, "printed outlines": _printed_outline, "patches": _patch}
+MAKERS = DESIGNS | {"outlines": _outline, "pieces": _piece, "printed outlines": _printed_outline, "patches": _patch}
 PLAIN_KINDS = ("plates", "bolts", "blocks", "outlines")
 
 
@@ -140,4 +161,7 @@ def _differ(one, other, shape_only):
         (left, top), (right, bottom) = thing.hull.min(axis=0).astype(int), thing.hull.max(axis=0).astype(int) + 1
         looks.append(np.atleast_3d(placed(thing.look(shape_only)[top:bottom, left:right], (100, 100), 50, 50, 96, 96)))
     area = looks[0][..., 0].sum()
-    return all(difference(looks[0], np.ascontiguousarray(np.rot90(looks[1], turns))).sum() > MIN_DIFFERENCE * area for turns in range(4))
+    return all(
+        difference(looks[0], np.ascontiguousarray(np.rot90(looks[1], turns))).sum() > MIN_DIFFERENCE * area
+        for turns in range(4)
+    )

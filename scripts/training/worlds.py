@@ -11,7 +11,22 @@ from distrec.synth.prints import smooth_field
 from training.stage import Stage, background, photographed
 from training.things import PLAIN_KINDS, Thing, family
 
-TABLES = ("plain", "plain", "plain", "surface", "surface", "sheets", "wood", "gravel", "bricks", "straw", "grid", "clutter", "steel", "photograph")
+TABLES = (
+    "plain",
+    "plain",
+    "plain",
+    "surface",
+    "surface",
+    "sheets",
+    "wood",
+    "gravel",
+    "bricks",
+    "straw",
+    "grid",
+    "clutter",
+    "steel",
+    "photograph",
+)
 
 
 class Setting(NamedTuple):
@@ -28,18 +43,42 @@ class Setting(NamedTuple):
 PHOTOGRAPHS = ("crop", "crop", "crop", "polygon")
 SETTINGS = {
     "parts": Setting(5, PLAIN_KINDS, TABLES, "lens", (14, 120), (*PHOTOGRAPHS, "crop", "polygon")),
-    "drawn parts": Setting(3.5, ("outlines", "outlines", "outlines", "plates"), TABLES, "lens", (55, 130), ("silhouette",)),
+    "drawn parts": Setting(
+        4.5, ("outlines", "outlines", "outlines", "plates"), TABLES, "lens", (55, 130), ("silhouette",)
+    ),
+    "puzzles": Setting(4, ("pieces",), TABLES, "lens", (55, 130), ("silhouette",)),
     "shapes": Setting(1.8, (*PLAIN_KINDS, "tokens"), TABLES, "lens", (24, 110), PHOTOGRAPHS),
     "tokens": Setting(3, ("tokens",), TABLES, "lens", (22, 120), PHOTOGRAPHS),
-    "objects": Setting(2.5, ("illustrations", "illustrations", "printed outlines"), TABLES, "lens", (25, 150), (*PHOTOGRAPHS, "artwork")),
+    "objects": Setting(
+        2.5,
+        ("illustrations", "illustrations", "printed outlines"),
+        TABLES,
+        "lens",
+        (25, 150),
+        (*PHOTOGRAPHS, "artwork"),
+    ),
     "packages": Setting(2.5, ("covers",), TABLES, "lens", (45, 170), ("crop", "polygon", "artwork", "artwork")),
     "cards": Setting(1.3, ("playing-cards",), TABLES, "lens", (70, 150), ("crop",)),
-    "signs": Setting(2, ("tokens", "tokens", "logos", "illustrations"), ("photograph", "photograph", "clutter"), "lens", (15, 80), ("crop", "crop", "artwork")),
+    "signs": Setting(
+        2,
+        ("tokens", "tokens", "logos", "illustrations"),
+        ("photograph", "photograph", "clutter"),
+        "lens",
+        (15, 80),
+        ("crop", "crop", "artwork"),
+    ),
     "patches": Setting(1, ("patches",), ("photograph",), "lens", (30, 130), ("crop",)),
     "drawings": Setting(1.8, ("symbols",), ("drawing",), "scanner", (20, 75), ("crop", "crop", "artwork")),
     "documents": Setting(1.2, ("logos",), ("page", "drawing"), "scanner", (35, 120), ("crop", "artwork")),
     "overprints": Setting(0.8, ("logos",), ("page", "photograph"), "screen", (35, 110), ("artwork", "silhouette")),
-    "screens": Setting(2, ("logos", "controls", "tokens", "illustrations"), ("page", "drawing", "sheets", "photograph"), "screen", (13, 55), ("crop", "crop", "artwork")),
+    "screens": Setting(
+        2,
+        ("logos", "controls", "tokens", "illustrations"),
+        ("page", "drawing", "sheets", "photograph"),
+        "screen",
+        (13, 55),
+        ("crop", "crop", "artwork"),
+    ),
 }
 
 
@@ -61,34 +100,53 @@ class World:
         self.is_flat = self.setting.camera != "lens"
         self.shape_only = self.name == "shapes"
         self.made_as = rng.choice(self.setting.models)
-        self.is_repainted = self.shape_only or self.name == "drawn parts"
+        is_drawn = self.name in ("drawn parts", "puzzles")
+        self.is_repainted = self.shape_only or is_drawn
         self.is_backlit = self.name in ("parts", "drawn parts") and rng.random() < 0.12
         self.is_grey = rng.random() < (0.3 if "parts" in self.name else 0.08)
-        self.is_upright = self.is_flat and self.name != "overprints" or self.name == "signs" or (self.name == "packages" and rng.random() < 0.4)
+        self.is_upright = (
+            self.is_flat
+            and self.name != "overprints"
+            or self.name == "signs"
+            or (self.name == "packages" and rng.random() < 0.4)
+        )
         self.size = np.exp(rng.uniform(*np.log(self.setting.sizes)))
         self.severity = rng.uniform(0.1, 1)
         self.variation = rng.uniform(0, 0.22) * self.severity
         self.slant = rng.choice([0, 0.25, 0.7])
-        self.shadow = 0 if self.is_flat or self.is_backlit else rng.choice([0, rng.uniform(0.1, 0.4), rng.uniform(0.2, 0.7)])
-        self.tilt = 0 if self.is_flat else rng.choice([0, 0.03, 0.08, 0.2], p=[0.45, 0.25, 0.18, 0.12]) + 0.1 * (self.name == "patches")
+        self.shadow = (
+            0 if self.is_flat or self.is_backlit else rng.choice([0, rng.uniform(0.1, 0.4), rng.uniform(0.2, 0.7)])
+        )
+        self.tilt = (
+            0
+            if self.is_flat
+            else rng.choice([0, 0.03, 0.08, 0.2], p=[0.45, 0.25, 0.18, 0.12]) + 0.1 * (self.name == "patches")
+        )
         self.bend = 0 if self.is_flat else rng.choice([0, rng.uniform(0.005, 0.035)], p=[0.8, 0.2])
         self.spread = rng.choice([0.02, 0.08, 0.2, 0.4])  # of the log size, to either side
         self.piling = 0 if self.is_flat or self.name == "patches" else rng.choice([0, 0.3, 0.6, 0.85])
+        if is_drawn and not self.is_backlit and rng.random() < 0.5:
+            self.piling = rng.uniform(0.7, 1)
         self.ground = rng.choice(self.setting.backgrounds)
         self.library, self.look_alikes, self.strangers = [], [], []
         kind = rng.choice(self.setting.kinds)
         for _ in range(rng.integers(1, 4)):
             kind = kind if rng.random() < 0.7 else rng.choice(self.setting.kinds)
-            things = self._family(kind, int(rng.choice([1, 2, 3, 4, 5])))
+            things = self._family(kind, int(rng.integers(1, 6)) + 2 * (kind == "pieces"))
             known = int(rng.integers(1, min(len(things), 3) + 1)) if things else 0
             self.library += things[:known]
             self.look_alikes += things[known:]
         for _ in range(rng.integers(0, 4)):
-            self.strangers += self._family(rng.choice([*self.setting.kinds, "logos" if self.is_flat else "illustrations"]), 1)
+            self.strangers += self._family(
+                rng.choice([*self.setting.kinds, "logos" if self.is_flat else "illustrations"]), 1
+            )
         self.colour = self._background_colour()
+        self.common_paint = unlike(rng, self.colour) if is_drawn and rng.random() < 0.45 else None
 
     def _family(self, kind, count):
-        return family(self.rng, self.stock, kind, count, self.is_flat or self.is_backlit, self.is_repainted or self.is_backlit)
+        return family(
+            self.rng, self.stock, kind, count, self.is_flat or self.is_backlit, self.is_repainted or self.is_backlit
+        )
 
     def _background_colour(self):
         rng = self.rng
@@ -114,12 +172,18 @@ class World:
             return np.full((*shape, 3), 235, np.float32)
         if not self.is_repainted or is_model:
             return None
+        if self.common_paint is not None:
+            return np.full((*shape, 3), self.common_paint, np.float32)
         paint = np.full((*shape, 3), any_colour(rng), np.float32)
         kind = rng.random() * (1 if self.shape_only else 4)
         if kind < 0.15:
             return painted(paint, np.float32(smooth_field(rng, *shape, 150) > 0), any_colour(rng))
         if kind < 0.35:
-            return painted(paint, np.full(shape, rng.uniform(0.1, 0.9 if self.shape_only else 0.35), np.float32), self.stock.photograph(rng, *shape))
+            return painted(
+                paint,
+                np.full(shape, rng.uniform(0.1, 0.9 if self.shape_only else 0.35), np.float32),
+                self.stock.photograph(rng, *shape),
+            )
         return thing.design.colours if kind < 0.55 and self.shape_only else paint
 
     def _finish(self, canvas, severity):
@@ -135,7 +199,9 @@ class World:
         side = int(size / thing.unit * np.hypot(*np.ptp(thing.hull, axis=0)) * (3.2 if is_snap else 1.7)) + 16
         colour = self.colour if rng.random() < 0.65 else self._background_colour()
         ground = self.ground if rng.random() < (0.9 if self.is_flat or self.name == "signs" else 0.55) else "plain"
-        stage = Stage(rng, background(rng, self.stock, "plain" if self.is_backlit else ground, side, side, colour), self)
+        stage = Stage(
+            rng, background(rng, self.stock, "plain" if self.is_backlit else ground, side, side, colour), self
+        )
         if is_snap and rng.random() < 0.7:
             sheet = cv2.boxPoints(((side / 2, side / 2), rng.uniform(0.5, 1.0, 2) * side, rng.normal(0, 10)))
             cv2.fillPoly(stage.canvas, [sheet.astype(np.int32)], (rng.uniform(190, 245) + rng.normal(0, 5, 3)).tolist())
@@ -144,7 +210,9 @@ class World:
         reach = np.ptp(apply(pose, thing.hull), axis=0)
         for _ in range(rng.choice([0, 0, 0, 1, 2]) * (not is_snap and thing.kind != "patches")):
             neighbour = rng.choice(self.library + self.strangers)
-            place = side / 2 + reach * rng.uniform(1, 1.25) * np.roll([rng.choice([-1, 1]), rng.uniform(-1, 1)], rng.integers(2))
+            place = side / 2 + reach * rng.uniform(1, 1.25) * np.roll(
+                [rng.choice([-1, 1]), rng.uniform(-1, 1)], rng.integers(2)
+            )
             stage.draw(neighbour, self._pose(neighbour, size, *place, True, 0), self._paint(neighbour, colour, True))
         self._clear_for(stage, thing, pose, colour)
         stage.draw(thing, pose, self._paint(thing, colour, True))
@@ -152,8 +220,12 @@ class World:
         pixels = self._finish(stage.canvas, self.severity * rng.uniform(0.3, 0.9))
         left, top, width, height = cv2.boundingRect(region.view(np.uint8))
         loose = rng.choice([0.02, 0.08, 0.15, 0.3]) * (thing.kind != "patches")
-        margins = (rng.uniform(1, 4, 4) if is_snap else rng.uniform(-0.08, 1, 4) * loose) * np.sqrt(width * height) + rng.uniform(0, 3) * bool(loose)
-        left, top, right, bottom = np.clip(np.array([left, top, left + width, top + height]) + margins * [-1, -1, 1, 1], 0, side).astype(int)
+        margins = (rng.uniform(1, 4, 4) if is_snap else rng.uniform(-0.08, 1, 4) * loose) * np.sqrt(
+            width * height
+        ) + rng.uniform(0, 3) * bool(loose)
+        left, top, right, bottom = np.clip(
+            np.array([left, top, left + width, top + height]) + margins * [-1, -1, 1, 1], 0, side
+        ).astype(int)
         if self.made_as == "polygon":
             pixels = np.dstack([pixels, _traced(rng, region, size)])
         box = np.s_[top:bottom, left:right]
@@ -165,21 +237,38 @@ class World:
         left, top = np.maximum(thing.hull.min(axis=0) - margin, 0).astype(int)
         right, bottom = (thing.hull.max(axis=0) + margin + 1).astype(int)
         layers = np.dstack([thing.design.colours, 255 * thing.design.alpha]).astype(np.float32)[top:bottom, left:right]
-        layers = cv2.resize(layers, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+        layers = cv2.resize(
+            layers, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+        )
         alpha, kind = layers[..., 3] / 255, rng.random()
         if self.made_as == "silhouette":
             tones = [(96, 96), (255, 0), (0, 255), (60, 235), (128, 128), (255, 255)][rng.integers(6)]
             layers[..., :3] = (tones[1] + alpha * (tones[0] - tones[1]))[..., None]
             layers = layers if tones[0] == tones[1] else layers[..., :3]
         elif kind < 0.5:
-            layers = painted(np.full_like(layers[..., :3], 255 if layers[alpha > 0.5, :3].mean() < 215 else 40), alpha, layers[..., :3])
-        return ModelPicture(thing, np.rint(layers).clip(0, 255).astype(np.uint8), similarity(0, zoom) @ similarity(0, 1, -left, -top), alpha > 0.5)
+            layers = painted(
+                np.full_like(layers[..., :3], 255 if layers[alpha > 0.5, :3].mean() < 215 else 40),
+                alpha,
+                layers[..., :3],
+            )
+        return ModelPicture(
+            thing,
+            np.rint(layers).clip(0, 255).astype(np.uint8),
+            similarity(0, zoom) @ similarity(0, 1, -left, -top),
+            alpha > 0.5,
+        )
 
     def _clear_for(self, stage, thing, pose, colour):
         """Ink is mostly laid on blank paper, and a sign's emblem on a panel."""
         if thing.kind in ("symbols", "logos") and self.name != "overprints" and self.rng.random() < 0.88:
-            hull = apply(pose, thing.centre + (thing.hull - thing.centre) * self.rng.uniform(1, 1.08 if thing.kind == "symbols" else 1.6))
-            panel = colour if self.is_flat and self.ground != "photograph" else unlike(self.rng, thing.design.colours[0, 0])
+            hull = apply(
+                pose,
+                thing.centre
+                + (thing.hull - thing.centre) * self.rng.uniform(1, 1.08 if thing.kind == "symbols" else 1.6),
+            )
+            panel = (
+                colour if self.is_flat and self.ground != "photograph" else unlike(self.rng, thing.design.colours[0, 0])
+            )
             corners = hull if thing.kind == "symbols" else cv2.boxPoints(cv2.minAreaRect(np.float32(hull)))
             cv2.fillPoly(stage.canvas, [np.rint(corners).astype(np.int32)], panel.tolist())
             cv2.fillPoly(stage.owners, [np.rint(corners).astype(np.int32)], -1)
@@ -190,7 +279,9 @@ class World:
         width = int(np.clip(self.size * rng.uniform(4.5, 8), 200, 640))
         height = int(width * rng.uniform(0.65, 0.9))
         colour = self.colour if rng.random() < 0.6 else self._background_colour()
-        ground = "plain" if self.is_backlit else self.ground if rng.random() < 0.7 else rng.choice(self.setting.backgrounds)
+        ground = (
+            "plain" if self.is_backlit else self.ground if rng.random() < 0.7 else rng.choice(self.setting.backgrounds)
+        )
         stage = Stage(rng, background(rng, self.stock, ground, width, height, colour), self)
         room = min(width * height / self.size**2, 60)
         count = int(np.clip(room * rng.uniform(0.12, 0.35 + 0.5 * self.piling), 2, 24))
@@ -202,7 +293,9 @@ class World:
             size = self.size * np.exp(rng.uniform(-self.spread, self.spread))
             if thing not in self.library + self.look_alikes:
                 size *= np.exp(rng.normal(0, 0.3))
-            reach = size / thing.unit * np.hypot(*np.ptp(thing.hull, axis=0)) * (0.85 if thing.kind == "patches" else 0.42)
+            reach = (
+                size / thing.unit * np.hypot(*np.ptp(thing.hull, axis=0)) * (0.85 if thing.kind == "patches" else 0.42)
+            )
             place = self._place(places, reach, size, width, height)
             if place is None:
                 continue
@@ -222,7 +315,9 @@ class World:
         """The pose of a thing that stands in a row with the last, nearly touching it."""
         axis = int(np.ptp(thing.hull, axis=0).argmin())
         zoom = last.thing.unit / thing.unit
-        step = (np.ptp(last.thing.hull[:, axis]) + zoom * np.ptp(thing.hull[:, axis])) / 2 * self.rng.uniform(1.02, 1.35)
+        step = (
+            (np.ptp(last.thing.hull[:, axis]) + zoom * np.ptp(thing.hull[:, axis])) / 2 * self.rng.uniform(1.02, 1.35)
+        )
         affine = last.pose.copy()
         centre = apply(last.pose, last.thing.centre + step * np.eye(2)[axis])
         own = affine @ similarity(0, zoom, *last.thing.centre) @ similarity(0, 1, *-thing.centre)
