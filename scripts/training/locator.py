@@ -5,8 +5,8 @@ import numpy as np
 
 from distrec.inputs.models import locator
 from distrec.synth.designs import Traits, cover
-from training.stage import photographed
 from training.debian_stock import DebianStock
+from training.stage import photographed
 from training.worlds import World
 
 BATCH = 48

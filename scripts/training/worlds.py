@@ -105,8 +105,7 @@ class World:
         self.is_backlit = self.name in ("parts", "drawn parts") and rng.random() < 0.12
         self.is_grey = rng.random() < (0.3 if "parts" in self.name else 0.08)
         self.is_upright = (
-            self.is_flat
-            and self.name != "overprints"
+            (self.is_flat and self.name != "overprints")
             or self.name == "signs"
             or (self.name == "packages" and rng.random() < 0.4)
         )
