@@ -105,7 +105,7 @@ def fit(layers, batches, chances, seconds, rate, path, mixed=1, validate=dict):
     device = optimiser.rate.device
 
     def learn_from(batch):
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda", cache_enabled=False):
+        with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
             losses = batch()
         optimiser.accumulate(sum(losses.values()) / mixed)
         for name, loss in losses.items():

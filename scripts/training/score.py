@@ -37,7 +37,10 @@ def _weights(examples, counts):
         key = example.source if example.is_real else None
         objects[key] = objects.get(key, 0) + example.wanted + 1
     real = max(len(objects) - 1, 1)
-    each = [REAL_SHARE / real / max(objects[one.source], 40) if one.is_real else (1 - REAL_SHARE) / objects[None] for one in examples]
+    each = [
+        REAL_SHARE / real / max(objects[one.source], 40) if one.is_real else (1 - REAL_SHARE) / objects[None]
+        for one in examples
+    ]
     return np.repeat(each, counts)
 
 
@@ -62,7 +65,9 @@ def _duels(example):
         overlaps = overlaps_of(example.candidates)
         pairs = overlaps.pairs[are_rivals(overlaps)]
         pairs = np.concatenate([pairs, pairs[:, ::-1]])
-        example.duels = pairs[example.exact[pairs[:, 0]] & ~example.exact[pairs[:, 1]] & (example.truths[pairs[:, 1]] != UNSURE)]
+        example.duels = pairs[
+            example.exact[pairs[:, 0]] & ~example.exact[pairs[:, 1]] & (example.truths[pairs[:, 1]] != UNSURE)
+        ]
     return example.duels
 
 
@@ -90,11 +95,16 @@ def _fit(inputs, labels, weights, duels):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
-    rows, targets = torch.tensor((inputs - mean) / spread, dtype=torch.float32), torch.tensor(labels, dtype=torch.float32)
+    rows, targets = (
+        torch.tensor((inputs - mean) / spread, dtype=torch.float32),
+        torch.tensor(labels, dtype=torch.float32),
+    )
     sizes = ((inputs.shape[1], HIDDEN), (HIDDEN, HIDDEN), (HIDDEN, 1))
     matrices = [(0.5 * torch.randn(MEMBERS, *size) / size[0] ** 0.5).requires_grad_() for size in sizes]
     biases = [torch.zeros(MEMBERS, 1, size[1], requires_grad=True) for size in sizes]
-    optimiser = torch.optim.AdamW([{"params": matrices, "weight_decay": DECAY}, {"params": biases, "weight_decay": 0}], 0.01)
+    optimiser = torch.optim.AdamW(
+        [{"params": matrices, "weight_decay": DECAY}, {"params": biases, "weight_decay": 0}], 0.01
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=STEPS, pct_start=0.1)
 
     def log_odds(chosen):
@@ -115,7 +125,10 @@ def _fit(inputs, labels, weights, duels):
         loss.backward()
         optimiser.step()
         schedule.step()
-    layers = [np.concatenate([matrix.detach().numpy(), bias.detach().numpy()], axis=1).astype(float) for matrix, bias in zip(matrices, biases, strict=True)]
+    layers = [
+        np.concatenate([matrix.detach().numpy(), bias.detach().numpy()], axis=1).astype(float)
+        for matrix, bias in zip(matrices, biases, strict=True)
+    ]
     layers[0][:, :-1] /= spread[:, None]
     layers[0][:, -1] -= mean @ layers[0][:, :-1]
     return Perceptrons(*layers)
@@ -123,5 +136,9 @@ def _fit(inputs, labels, weights, duels):
 
 def save(alone, in_scene, path):
     stages = {"alone": alone, "in_scene": in_scene}
-    arrays = {f"{stage}.{name}": layer.astype(np.float32) for stage, layers in stages.items() for name, layer in layers._asdict().items()}
+    arrays = {
+        f"{stage}.{name}": layer.astype(np.float32)
+        for stage, layers in stages.items()
+        for name, layer in layers._asdict().items()
+    }
     np.savez(path, inputs=np.array(MEASURES + CONTEXT), **arrays)

@@ -79,6 +79,8 @@ class Stage:
         self.placed = []
         table = canvas[::8, ::8].mean(axis=(0, 1)) + 20
         self.light = random_light(rng, (table / table.mean()) ** rng.uniform(0, 0.7))
+        if world.is_dark:
+            self.light = self.light._replace(direction=np.float32([*rng.normal(0, 0.06, 2), 1]))
         self.slant = rng.normal(0, world.slant, 2)  # how the camera leans, which shows side walls
         self.shadow = world.shadow * rng.uniform(0.5, 1.3)
         self.softness = rng.choice([0.15, 0.5, 1.0])

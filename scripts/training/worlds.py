@@ -8,6 +8,7 @@ import numpy as np
 from distrec.core.poses import apply, similarity
 from distrec.synth.designs import any_colour, painted, unlike
 from distrec.synth.prints import smooth_field
+from distrec.synth.shading import Material
 from training.stage import Stage, background, photographed
 from training.things import PLAIN_KINDS, Thing, family
 
@@ -47,6 +48,9 @@ SETTINGS = {
         4.5, ("outlines", "outlines", "outlines", "plates"), TABLES, "lens", (55, 130), ("silhouette",)
     ),
     "puzzles": Setting(4, ("pieces",), TABLES, "lens", (55, 130), ("silhouette",)),
+    "shiny parts": Setting(
+        2, ("bolts", "bolts", "plates"), ("plain", "surface", "steel", "steel"), "lens", (25, 90), PHOTOGRAPHS
+    ),
     "shapes": Setting(1.8, (*PLAIN_KINDS, "tokens"), TABLES, "lens", (24, 110), PHOTOGRAPHS),
     "tokens": Setting(3, ("tokens",), TABLES, "lens", (22, 120), PHOTOGRAPHS),
     "objects": Setting(
@@ -126,6 +130,7 @@ class World:
         self.piling = 0 if self.is_flat or self.name == "patches" else rng.choice([0, 0.3, 0.6, 0.85])
         if is_drawn and not self.is_backlit and rng.random() < 0.5:
             self.piling = rng.uniform(0.7, 1)
+        self.is_dark = self.name == "shiny parts" and rng.random() < 0.55  # only highlights show, from a ring light
         self.ground = rng.choice(self.setting.backgrounds)
         self.library, self.look_alikes, self.strangers = [], [], []
         kind = rng.choice(self.setting.kinds)
@@ -143,12 +148,24 @@ class World:
         self.common_paint = unlike(rng, self.colour) if is_drawn and rng.random() < 0.45 else None
 
     def _family(self, kind, count):
-        return family(
-            self.rng, self.stock, kind, count, self.is_flat or self.is_backlit, self.is_repainted or self.is_backlit
+        rng = self.rng
+        things = family(
+            rng, self.stock, kind, count, self.is_flat or self.is_backlit, self.is_repainted or self.is_backlit
         )
+        if self.name == "shiny parts":
+            material = Material(1 if kind == "bolts" else rng.uniform(0.1, 1), rng.uniform(0.6, 1), rng.uniform(0.6, 1))
+            tone = rng.uniform(25, 80) if self.is_dark else rng.uniform(120, 230)
+            for thing in things:
+                thing.material, thing.design = (
+                    material,
+                    thing.design._replace(colours=0 * thing.design.colours + np.float32(tone)),
+                )
+        return things
 
     def _background_colour(self):
         rng = self.rng
+        if self.is_dark:
+            return np.full(3, rng.uniform(10, 95), np.float32)
         if self.is_backlit or self.setting.camera == "scanner" or (self.is_flat and rng.random() < 0.7):
             return np.full(3, rng.uniform(200, 255), np.float32)
         return any_colour(rng) if rng.random() < 0.7 else np.float32(rng.uniform(170, 235) + rng.normal(0, 6, 3))
