@@ -81,7 +81,9 @@ class _Filters(NamedTuple):
         """From (side, side, inputs, outputs), as finely as no sum can overflow."""
         sizes = abs(weight.astype(float)).reshape(-1, len(bias))
         steps = np.maximum(sizes.sum(axis=0) * INPUT_STEPS / 2**30, sizes.max(axis=0) / 32000) + 1e-12
-        pairs = np.rint(weight / steps).astype(np.int16).reshape(len(weight), -1, 2, len(bias) // FLOAT_LANES, FLOAT_LANES)
+        pairs = (
+            np.rint(weight / steps).astype(np.int16).reshape(len(weight), -1, 2, len(bias) // FLOAT_LANES, FLOAT_LANES)
+        )
         words = np.ascontiguousarray(pairs.transpose(3, 0, 1, 4, 2)).view(np.int32)[..., 0]
         return cls(words, steps.astype(float32), bias.astype(float32))
 

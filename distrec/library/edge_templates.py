@@ -50,6 +50,15 @@ def edge_templates(picture: Picture, cut_out: bool) -> EdgeTemplates:
     return EdgeTemplates(points, counts, max(float(np.hypot(points[:, X], points[:, Y]).max()), 0.5))
 
 
+def inner_edges_of(templates: EdgeTemplates) -> EdgeTemplates:
+    """The same without the contour."""
+    points, counts = np.zeros_like(templates.points), np.zeros_like(templates.counts)
+    for k, count in enumerate(templates.counts.tolist()):
+        inner = templates.points[k, :, :count].compress(templates.points[k, ON_CONTOUR, :count] == 0, axis=1)
+        points[k, :, : inner.shape[1]], counts[k] = inner, inner.shape[1]
+    return EdgeTemplates(points, counts, templates.radius)
+
+
 def _edges_of(picture: Picture, cut_out: bool) -> Floats:
     """All sub-pixel maxima of the gradient on the object, as the columns of a template."""
     colours, mask = np.ascontiguousarray(picture.planes[..., :MASK]), picture.planes[..., MASK].copy()

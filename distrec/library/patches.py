@@ -1,7 +1,7 @@
 """A reference as the comparison sees it: a small picture along its own axes, at each of three resolutions."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,7 +17,8 @@ MARGIN = 0.11  # units of surroundings
 MIN_SAVING = 0.25  # of its area, for which a patch is turned; turning blurs it
 
 
-class Patch(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Patch:
     """One resolution."""
 
     planes: Array  # (H, W, 5) uint8 as in a `Picture`

@@ -11,19 +11,18 @@ from distrec.features.levels import Levels
 from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, similarities_of
 from distrec.library.patches import CELL_PX, Patch
 from distrec.library.references import Reference
-from distrec.likelihood.crops import crops_of
 from distrec.likelihood.measures import EDGE_MEASURES, PICTURE_MEASURES, edge_measures, picture_measures
 from distrec.likelihood.network import judge
+from distrec.matching.crops import crops_of
 from distrec.matching.hypotheses import BY_CONTOUR, Hypotheses
-from distrec.matching.templates import templates_of
+from distrec.matching.templates import MIN_INNER_EDGES, templates_of
 
 MAX_ENLARGEMENT = 1.5  # a patch may be this much finer than the instance, and than the model's picture
-MIN_INNER_EDGES = 0.25  # fraction of its edges; a plainer reference gains nothing from the largest patch
 MAX_ODDS = 9.0  # the network's log odds say no more beyond this
 
 MEASURES = (
-    "coarse_odds",  # the network's log odds on the smallest patch
-    "odds",  # and on the largest that the instance allows
+    "coarse_odds",  # the quick network's log odds, on the smallest patch
+    "odds",  # the thorough one's, on the largest that the instance allows
     "patch",  # which that is, from 0
     "in_frame",  # fraction of the object
     "shown",  # fraction of that which shows
@@ -97,15 +96,15 @@ def join_candidates(parts: Sequence[Candidates]) -> Candidates:
 
 
 def coarse_odds(levels: Levels, reference: Reference, warps: Floats) -> Floats:
-    """The network's log odds on the smallest patch, which is enough to rule most hypotheses out."""
+    """The quick network's log odds on the smallest patch, which is enough to rule most hypotheses out."""
     patch = templates_of(reference).patches[0]
-    return judge(patch, crops_of(levels, patch, warps), reference.shape_only).same if len(warps) else np.zeros(0)
+    return judge(patch, crops_of(levels, patch, warps), reference.shape_only, False).same if len(warps) else np.zeros(0)
 
 
 def compare(levels: Levels, number: int, reference: Reference, hypotheses: Hypotheses, odds: Floats) -> Candidates:
     """Compare each hypothesis on the largest patch that says more, given its `coarse_odds`."""
     templates = templates_of(reference)
-    patches = templates.patches[: 2 + (templates.inner_edges >= MIN_INNER_EDGES)]
+    patches = templates.patches[: 2 + (templates.inner_edges >= MIN_INNER_EDGES)]  # a plain one needs no more
     sizes = np.minimum(abs(similarities_of(hypotheses.warps)[1]), reference.size_px)
     finest = np.searchsorted([patch.size_px for patch in patches[1:]], MAX_ENLARGEMENT * sizes)
     parts = []
@@ -120,7 +119,7 @@ def compare(levels: Levels, number: int, reference: Reference, hypotheses: Hypot
 def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: Hypotheses, patch: Patch) -> Candidates:
     templates, warps, count = templates_of(reference), hypotheses.warps, len(hypotheses.warps)
     crops = crops_of(levels, patch, warps)
-    verdicts = judge(patch, crops, reference.shape_only)
+    verdicts = judge(patch, crops, reference.shape_only, True)
     cells = np.empty((*verdicts.visible.shape, 3), np.float32)
     cells[..., WEIGHT] = patch.cell_weights * (crops[:, CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX, 3] > 0)
     cells[..., VISIBLE] = visible = _probability(verdicts.visible)

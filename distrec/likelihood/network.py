@@ -4,7 +4,7 @@ Both pictures pass through the same two convolutions, and the rest looks at them
 generated pictures alone, by ``scripts/train.py``.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ def _forms(stem: int, cells: int, wide: int, refined: int) -> dict[str, Convolut
 QUICK = _forms(16, 32, 64, 16)  # a gate, which knows only the smallest patch
 THOROUGH = _forms(32, 48, 96, 16)
 NOISE = 3.0  # grey levels added to a picture's contrast before it is divided by that
+KEPT_PATCHES = 512  # whose stems one process keeps, of 16 to 300 kB each
 PIXELS_AT_ONCE = 1 << 14  # so that the layers' outputs stay in the cache
 
 
@@ -51,8 +52,14 @@ class Verdicts(NamedTuple):
 
 def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
     """From the `input_planes` of one or N models and of N crops to the fields of `Verdicts`."""
-    expected = layers.convolve("stem2", layers.convolve("stem1", model))
-    seen = layers.convolve("stem2", layers.convolve("stem1", crops))
+    return _compared(layers, _stem(layers, model), _stem(layers, crops))
+
+
+def _stem(layers: Any, planes: Any) -> Any:
+    return layers.convolve("stem2", layers.convolve("stem1", planes))
+
+
+def _compared(layers: Any, expected: Any, seen: Any) -> tuple[Any, Any, Any]:
     cells = layers.convolve("fuse", layers.contrasted(expected, seen))
     cells = cells + layers.convolve("cells", cells)
     wide = layers.convolve("down", cells)
@@ -65,14 +72,21 @@ def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
 
 def judge(patch: Patch, crops: Array, shape_only: bool, thorough: bool) -> Verdicts:
     """Compare one or more crops with a patch, which must be a reference's smallest unless `thorough`."""
-    mask = np.ascontiguousarray(patch.planes[None, ..., MASK])
-    model = input_planes(patch.planes[None].take([0, 1, 2, KNOWN], axis=3), mask, np.array([shape_only]))
+    layers, (mask, expected) = _layers(thorough), _prepared(patch, shape_only, thorough)
     step = max(PIXELS_AT_ONCE // mask.size, 1)
     parts = [
-        network(_layers(thorough), model, input_planes(crops[first : first + step], mask, np.zeros(1, bool)))
+        _compared(layers, expected, _stem(layers, input_planes(crops[first : first + step], mask, np.zeros(1, bool))))
         for first in range(0, len(crops), step)
     ]
     return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@lru_cache(maxsize=KEPT_PATCHES)
+def _prepared(patch: Patch, shape_only: bool, thorough: bool) -> tuple[Array, Floats]:
+    """A patch's mask, and its half of the network."""
+    mask = np.ascontiguousarray(patch.planes[None, ..., MASK])
+    planes = input_planes(patch.planes[None].take([0, 1, 2, KNOWN], axis=3), mask, np.array([shape_only]))
+    return mask, _stem(_layers(thorough), planes)
 
 
 def input_planes(pictures: Array, masks: Array, colourless: Array) -> Floats:

@@ -49,8 +49,10 @@ def swept_sizes(smallest: float, largest: float) -> Floats:
     return smallest * (largest / smallest) ** ((np.arange(count) + 0.5) / max(count, 1))
 
 
-def sweep(levels: Levels, templates: EdgeTemplates, sizes: Floats, middle: float, reach: float) -> Peaks:
-    """Sweep the given sizes, and the angles within `reach` radians of `middle`."""
+def sweep(
+    levels: Levels, templates: EdgeTemplates, sizes: Floats, middle: float, reach: float, generosity: int = 1
+) -> Peaks:
+    """Sweep the given sizes, and the angles within `reach` radians of `middle`. `generosity` multiplies the peaks."""
     found = [Peaks(np.zeros(0), np.zeros(0, complex), np.zeros(0, complex))]
     on_level = np.clip(np.rint(2 * np.log2(sizes / SWEPT_SIZE_PX)), levels.first, len(levels.layout) - 1).astype(int)
     for level in np.unique(on_level).tolist():
@@ -62,7 +64,9 @@ def sweep(levels: Levels, templates: EdgeTemplates, sizes: Floats, middle: float
         if not templates.counts[template]:
             continue
         points = templates.points[template].take(np.arange(POINTS) % templates.counts[template], axis=1)
-        per_strip = max(int(PEAKS_PER_AREA * width * min(height, STRIP_ROWS) / sizes_px.mean() ** 2), MIN_PEAKS)
+        per_strip = generosity * max(
+            int(PEAKS_PER_AREA * width * min(height, STRIP_ROWS) / sizes_px.mean() ** 2), MIN_PEAKS
+        )
         room = per_strip * len(sizes_px) * math.ceil(height / STRIP_ROWS)
         peaks = Peaks(np.empty(room), np.empty(room, complex), np.empty(room, complex))
         count = _sweep_level(levels, level, points, np.outer(sizes_px, rotors), per_strip, peaks)

@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from distrec.core.arrays import Array, Floats
@@ -18,6 +19,7 @@ from distrec.matching.refine import Stage, refine
 
 KEPT = 1024  # references' templates in one process, of about 150 kB each
 SUMMED_TEMPLATE = 4  # the finest that mostly holds all of a reference's edges
+MIN_INNER_EDGES = 0.25  # fraction of its edges, below which a reference is plain
 TRIED_TURNS = 72
 SELF_MATCH = Stage(size_px=23.0, points=64, steps=0, freedoms=SIMILARITY)
 CONFUSABLE = 0.5  # fraction of its own agreement that a reference keeps when turned, from which the sweep may err so
@@ -33,6 +35,7 @@ class Templates(NamedTuple):
     turns: Array  # (R,) complex unit: 1, then the turns that look much the same on a coarse level
     inner_edges: float  # fraction of its edges that lie inside the contour
     edge_length: float  # of all, in units
+    slenderness: float  # length over width
 
 
 @lru_cache(maxsize=KEPT)
@@ -43,9 +46,9 @@ def templates_of(reference: Reference) -> Templates:
     summed = min(SUMMED_TEMPLATE, len(edges.counts) - 1)
     weights, on_contour = edges.points[summed, [WEIGHT, ON_CONTOUR]].astype(float)
     length = weights.sum() + 1
-    return Templates(
-        edges, patches_of(picture, hull), hull, turns, weights @ (1 - on_contour) / length, length / SIZES_PX[summed]
-    )
+    inner_edges, sides = weights @ (1 - on_contour) / length, cv2.minAreaRect(hull.astype(np.float32))[1]
+    patches, slenderness = patches_of(picture, hull), max(sides) / (min(sides) + 1e-3)
+    return Templates(edges, patches, hull, turns, inner_edges, length / SIZES_PX[summed], slenderness)
 
 
 def _confusable_turns(picture: Picture, edges: EdgeTemplates, symmetry: int) -> Array:

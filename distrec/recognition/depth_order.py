@@ -72,9 +72,7 @@ def _cells_of(found: Candidates, is_textured: Bools) -> _Cells:
 
 
 @kernel
-def _judge_pairs(
-    outlines: Outlines, edges: Edges, colours: Colours, cells: _Cells, by_left: Ints, above: Ints
-) -> int:
+def _judge_pairs(outlines: Outlines, edges: Edges, colours: Colours, cells: _Cells, by_left: Ints, above: Ints) -> int:
     """Sweep from left to right over the pairs whose boxes meet; count the verdicts, and store those that fit."""
     usual, tolerance, _, contrast = colours
     boxes, count = outlines.boxes, 0
@@ -124,7 +122,9 @@ def _read_overlap(
         if say > 0:
             foreign = colour_distance(inner, k, usual, shape) > limit[shape]
             foreign |= colour_distance(inner, k, outer, k) < pair.least_step
-            if pair.alike:  # only a shadow can mark the edge; else the background shows there, as a pose is a little off
+            if (
+                pair.alike
+            ):  # only a shadow can mark the edge; else the background shows there, as a pose is a little off
                 lit, beside = _brightness(usual, other), _brightness(outer, k)
                 foreign |= not DEEPEST_SHADOW * lit - PLAIN_LEVELS < beside < lit + PLAIN_LEVELS + PLAIN_SHARE * lit
             say = FOREIGN_EVIDENCE if foreign else say

@@ -8,9 +8,9 @@ from distrec.core.arrays import Floats
 from distrec.geometry.nms import leaders_of
 from distrec.geometry.warps import similarities_of, turned
 from distrec.likelihood.candidates import Candidates, coarse_odds, compare, join_candidates
-from distrec.likelihood.crops import crops_of
 from distrec.likelihood.measures import picture_measures
 from distrec.matching.cascade import SAME_PLACE
+from distrec.matching.crops import crops_of
 from distrec.matching.final_fit import final_fit
 from distrec.matching.hypotheses import BY_SWEEP, Hypotheses
 from distrec.matching.indexes import Indexes

@@ -49,7 +49,7 @@ class Sites(NamedTuple):
 
 
 def unknown_occluders(pixels: Pixels, outlines: Outlines, found: Candidates, above: Ints) -> tuple[Ints, Floats]:
-    """Return `cover_rings` and `cover_points` of `Findings`, given the (P, 2) pairs upper, lower, sorted by the lower."""
+    """Return `cover_rings` and `cover_points` of `Findings`, given (P, 2) pairs upper, lower, sorted by the lower."""
     rings: list[tuple[int, int]] = []
     points: list[Floats] = [np.empty((0, 2))]
     uppers, first_upper = above[:, 0].copy(), np.searchsorted(above[:, 1], np.arange(len(found.grids) + 1))

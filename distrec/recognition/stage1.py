@@ -33,7 +33,7 @@ def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screene
     odds = coarse_odds(scene.levels, reference, hypotheses.warps)
     hypotheses, odds = hypotheses.take(odds >= MIN_INDEXED_ODDS), odds[odds >= MIN_INDEXED_ODDS]
     if screened.swept:
-        places = swept_places(scene.levels, reference, templates)[0]
+        places = swept_places(scene.levels, reference, templates)
         swept, swept_odds = _examined(scene, reference, _elsewhere(places, hypotheses.outlines[odds >= SURE_ODDS]))
         hypotheses, odds = joined([hypotheses, swept]), np.concatenate([odds, swept_odds])
     if not len(odds):

@@ -14,7 +14,7 @@ from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, similarities_
 from distrec.library.describe import describe
 from distrec.library.patches import CELL_PX
 from distrec.library.references import MASK
-from distrec.likelihood.crops import crops_of
+from distrec.matching.crops import crops_of
 from distrec.matching.cascade import FINE, best_turns, swept_places
 from distrec.matching.final_fit import final_fit
 from distrec.matching.hypotheses import BY_SWEEP, BY_TEXTURE, Hypotheses, joined
@@ -112,9 +112,7 @@ def _hypotheses(case, stage, indexes, scene, reference, screened):
         warp[:BENDS] = matrix.ravel() / matrix[2, 2]
     aligned = true.copy()
     refine(scene.levels, templates.edges, aligned, FINE)
-    swept = best_turns(
-        scene.levels, reference, templates, swept_places(scene.levels, reference, templates)[0][:PLACES]
-    )[0]
+    swept = best_turns(scene.levels, reference, templates, swept_places(scene.levels, reference, templates)[:PLACES])[0]
     hypotheses = joined(
         [
             indexed_hypotheses(indexes, scene, reference, screened, case.search.params),

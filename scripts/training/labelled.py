@@ -108,4 +108,16 @@ def _example(source, kind, scene, matcher, candidates, truths, ious, near_miss, 
         best = (truths == number) & (ious >= ious[truths == number].max() - IOU_SLACK)
         exact |= best & (odds >= odds[best].max() - ODDS_SLACK)
     slim = candidates._replace(cells=None, from_cells=None, warps=None)
-    return Example(source, kind, scene, slim, overlaps_of(candidates), truths, exact, near_miss, wanted, matcher.models, matcher.units)
+    return Example(
+        source,
+        kind,
+        scene,
+        slim,
+        overlaps_of(candidates),
+        truths,
+        exact,
+        near_miss,
+        wanted,
+        matcher.models,
+        matcher.units,
+    )

@@ -31,7 +31,9 @@ def _weights(examples, counts):
     """Of each row, so that every labelled set counts alike, and all of them REAL_SHARE together."""
     objects = Counter()
     for one in examples:
-        objects[None if one.kind == "generated" else one.source] += (one.wanted + 1) * (one.kind in ("ranged", "generated"))
+        objects[None if one.kind == "generated" else one.source] += (one.wanted + 1) * (
+            one.kind in ("ranged", "generated")
+        )
     per_set = REAL_SHARE / max(len(objects) - 1, 1) / (KIND_WEIGHTS["ranged"] + KIND_WEIGHTS["free"])
     each = [
         (1 - REAL_SHARE) / objects[None]
