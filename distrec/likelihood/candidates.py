@@ -11,8 +11,9 @@ from distrec.features.levels import Levels
 from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, similarities_of
 from distrec.library.patches import CELL_PX, Patch
 from distrec.library.references import Reference
-from distrec.likelihood.measures import EDGE_MEASURES, PICTURE_MEASURES, edge_measures, picture_measures
+from distrec.likelihood.edge_measures import EDGE_MEASURES, edge_measures
 from distrec.likelihood.network import judge
+from distrec.likelihood.picture_measures import PICTURE_MEASURES, picture_measures
 from distrec.matching.crops import crops_of
 from distrec.matching.hypotheses import BY_CONTOUR, Hypotheses
 from distrec.matching.templates import MIN_INNER_EDGES, templates_of

@@ -12,6 +12,10 @@ from distrec.recognition.sites import Overlaps, overlaps_of
 from distrec.recognition.solver import Solution, solve
 
 PRIOR_PEERS = 0.5  # with fewer likely peers than this, the gaps to them shrink to nothing
+MANY_PEERS = 12.0  # more say no more
+BEST_SHARPNESS = 1.0  # per nat, with which the best instances outweigh the others
+UNLIKELY = -2.0  # log odds of a candidate that shows what chance gives
+MAX_NATS = 8.0
 SAME_OBJECT_IOU = 0.6  # a rival that overlaps an instance this much is another name for it
 
 
@@ -45,13 +49,16 @@ def score_inputs(explanation: Explanation, models: Ints, units: Floats) -> Float
     under = np.bincount(pairs.ravel(), overlaps.hidden[both_exist].ravel(), len(alone)) / overlaps.area
     np.maximum.at(conflict, pairs, conflicts_of(overlaps)[both_exist, None])
     margin = energy.margins(solution.exists) - LENIENCY - alone
-    measures, references = candidates.measures[instances], candidates.reference[instances]
-    traits = np.column_stack(
-        [measures["size"] - np.log(units[references]), *(measures[name] for name in PEER_MEASURES)]
-    )
-    likely = np.tanh(np.maximum(alone[instances], 0) / 2)
-    peers = [_against_peers(traits, likely, groups) for groups in (models[references], np.zeros(len(instances), int))]
-    return np.column_stack([as_table(measures), *(one[instances] for one in (alone, margin, under, conflict)), *peers])
+    measures, names = candidates.measures, models[candidates.reference]
+    scales = measures["size"] - np.log(units[candidates.reference])
+    traits = np.column_stack([scales, alone, *(measures[name] for name in PEER_MEASURES)])
+    likely, everyone = np.tanh(np.maximum(alone, 0) / 2) * solution.exists, np.zeros(len(alone), int)
+    best = np.exp(BEST_SHARPNESS * alone.clip(-MAX_NATS, MAX_NATS)) * solution.exists
+    peers = [(likely, names), (likely, everyone), (best, names), (1.0 * (alone < UNLIKELY), names)]
+    lead = runners_up(explanation, models)[1].clip(-MAX_NATS, MAX_NATS)
+    context = [one[instances] for one in (alone, margin, under, conflict)]
+    gaps = [_against_peers(traits, weights, groups)[instances] for weights, groups in peers]
+    return np.column_stack([as_table(measures[instances]), *context, lead, *gaps])
 
 
 def _against_peers(traits: Floats, weights: Floats, groups: Ints) -> Floats:
@@ -62,7 +69,7 @@ def _against_peers(traits: Floats, weights: Floats, groups: Ints) -> Floats:
     np.add.at(sums, groups, weighted)
     others = sums[groups] - weighted
     gaps = (traits * others[:, :1] - others[:, 1:]) / (others[:, :1] + PRIOR_PEERS)
-    return np.column_stack([np.log1p(np.minimum(others[:, 0], 12)), abs(gaps[:, 0]), gaps[:, 1:]])
+    return np.column_stack([np.log1p(others[:, 0].clip(0, MANY_PEERS)), abs(gaps[:, 0]), gaps[:, 1:]])
 
 
 def runners_up(explanation: Explanation, models: Ints) -> tuple[Ints, Floats]:

@@ -8,7 +8,7 @@ from distrec.core.arrays import Floats
 from distrec.geometry.nms import leaders_of
 from distrec.geometry.warps import similarities_of, turned
 from distrec.likelihood.candidates import Candidates, coarse_odds, compare, join_candidates
-from distrec.likelihood.measures import picture_measures
+from distrec.likelihood.picture_measures import picture_measures
 from distrec.matching.cascade import SAME_PLACE
 from distrec.matching.crops import crops_of
 from distrec.matching.final_fit import final_fit
@@ -19,6 +19,7 @@ from distrec.matching.proposing import Scene
 from distrec.matching.templates import templates_of
 from distrec.recognition.explanation import Explanation
 
+FIRST_TWINS, CLOSE_LIKENESS = 2, 0.95  # an instance's likest twins are tried, and all that are this alike
 COMPARED = 3  # twins of one instance that the network sees, unless they are candidates there already
 
 
@@ -28,8 +29,9 @@ def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) ->
     tried = defaultdict(list)
     for number in np.unique(candidates.reference[instances]).tolist():
         own, rows = instances[candidates.reference[instances] == number], twins.of(number)
-        for twin, rotor in zip(twins.reference[rows].tolist(), twins.rotor[rows, None], strict=True):
-            tried[twin].append((own, turned(candidates.outlines[own], rotor)))
+        for rank, row in enumerate(range(rows.start, rows.stop)):
+            if rank < FIRST_TWINS or twins.likeness[row] >= CLOSE_LIKENESS:
+                tried[int(twins.reference[row])].append((own, turned(candidates.outlines[own], twins.rotor[row, None])))
     trials = []
     for twin, parts in sorted(tried.items()):
         own, warps = map(np.concatenate, zip(*parts, strict=True))

@@ -16,16 +16,18 @@ from distrec.likelihood.candidates import MEASURES
 WEIGHTS_FILE = "score.npz"
 
 # What the solution adds to the measures of one of its instances.
-PEER_MEASURES = ("odds", "loose_response_shown", "gradient_cosine_shown", "hue_gap_shown", "difference")
+PEER_MEASURES = ("odds", "loose_response_shown", "gradient_cosine_shown", "raw_residual_shown")
 CONTEXT = (
     "alone",  # its log odds taken alone
     "margin",  # what it saves beside the other instances, less that
     "under_instances",  # fraction of its area that seems hidden where another instance shows
     "conflict",  # the greatest of `energy.conflicts_of` with another instance
+    "lead",  # over its runner-up
     *(
         f"{peers}_{name}"
-        for peers in ("same_model", "any_model")  # the other instances that are likely
-        for name in ("count", "scale_gap", *PEER_MEASURES)  # log of their number; by how much it exceeds their mean
+        # The other likely instances of its model, and of any; the best of its model; and its unlikely candidates.
+        for peers in ("same_model", "any_model", "best", "chance")
+        for name in ("count", "scale_gap", "alone", *PEER_MEASURES)  # log of their number; its excess over their mean
     ),
 )
 

@@ -12,9 +12,9 @@ from distrec.recognition.score import CONTEXT, Perceptrons, as_table
 from training.labelled import UNSURE, WRONG
 
 MEMBERS, HIDDEN = 6, 32
-STEPS, BATCH = 2000, 256
-DECAY = 0.1
-REAL_SHARE = 0.4  # of the loss
+STEPS, BATCH = 800, 256
+DECAY = 2.0
+REAL_SHARE = 0.7  # of the loss
 KIND_WEIGHTS = {"ranged": 1.0, "free": 0.6, "unrelated": 0.6}  # of a scene of a labelled set
 FEWEST_OBJECTS = 40  # a smaller set counts for less
 
