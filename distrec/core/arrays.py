@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 # These three differ only to the reader: tuples of columns are selected and joined as a whole, which mypy cannot follow.
 Array = NDArray[Any]
 Floats = NDArray[Any]
+Record = Any  # one row of a structured array, whose fields kernels read as attributes
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 

@@ -14,6 +14,7 @@ from distrec.library.references import Reference
 from distrec.likelihood.edge_measures import EDGE_MEASURES, edge_measures
 from distrec.likelihood.network import judge
 from distrec.likelihood.picture_measures import PICTURE_MEASURES, picture_measures
+from distrec.likelihood.side_measures import SIDE_MEASURES
 from distrec.matching.crops import crops_of
 from distrec.matching.hypotheses import BY_CONTOUR, Hypotheses
 from distrec.matching.templates import MIN_INNER_EDGES, templates_of
@@ -30,6 +31,7 @@ MEASURES = (
     "worst_difference",  # the network's log odds that the worst cell differs
     "difference",  # log of the fraction that differs
     *(f"{size}_{name}" for size in ("loose", "fine") for name in EDGE_MEASURES.names or ()),
+    *(SIDE_MEASURES.names or ()),
     *(PICTURE_MEASURES.names or ()),
     "size",  # log of the pixels per unit
     "stretch",
@@ -41,6 +43,7 @@ MEASURES = (
     "larger",
     "by_contour",  # 1 if the contour index proposed it
     "votes",  # log of 1 + the keypoints' votes
+    "aligned",  # log of 1 + the cells of texture that agreed when it was aligned
     "inner_edges",  # fraction of the reference's edges
     "edge_length",  # log of their length in units
     "shape_only",
@@ -126,7 +129,7 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
     cells[..., VISIBLE] = visible = _probability(verdicts.visible)
     cells[..., DIFFERS] = _probability(verdicts.differs)
     area = cells[..., WEIGHT].sum(axis=(1, 2)) + 1e-3
-    edges, pixels = edge_measures(levels, templates.edges, patch, warps, visible)
+    edges, sides, pixels = edge_measures(levels, templates.edges, patch, warps, crops, visible)
     pictures = picture_measures(patch, crops, visible)
     _, similarities, stretches = similarities_of(hypotheses.outlines)
     size = np.log(abs(similarities) * np.sqrt(abs(1 - abs(stretches) ** 2)))
@@ -140,7 +143,7 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
     measures["difference"] = np.log(cells[..., DIFFERS].sum(axis=(1, 2)) / area + 1e-3)
     table, first = measures.view(np.float32).reshape(count, -1), MEASURES.index("loose_found")
     table[:, first : MEASURES.index("size")] = np.hstack(
-        [one.view(np.float32).reshape(count, -1) for one in (edges, pictures)]
+        [one.view(np.float32).reshape(count, -1) for one in (edges, sides, pictures)]
     )
     measures["size"] = size
     measures["stretch"] = abs(stretches)
@@ -152,6 +155,7 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
     measures["larger"] = is_free * np.maximum(scale, 0)
     measures["by_contour"] = hypotheses.proposers & BY_CONTOUR
     measures["votes"] = np.log1p(hypotheses.votes)
+    measures["aligned"] = np.log1p(hypotheses.aligned)
     measures["inner_edges"] = templates.inner_edges
     measures["edge_length"] = math.log(templates.edge_length)
     measures["shape_only"] = reference.shape_only

@@ -4,20 +4,19 @@ Those named `shown` count each place by how surely the object shows there, so th
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
 
-from distrec.core.arrays import Array, Floats
+from distrec.core.arrays import Array, Floats, Record
 from distrec.core.kernels import inline_kernel, kernel
 from distrec.features.levels import Levels
 from distrec.library.edge_templates import MAX_POINTS, NORMAL_X, NORMAL_Y, ON_CONTOUR, WEIGHT, EdgeTemplates, X, Y
 from distrec.library.patches import Patch
+from distrec.likelihood.side_measures import FOUND, SIDE_COLUMNS, SIDE_MEASURES, read_sides, sum_sides
 from distrec.matching.final_fit import FINEST_PX
 from distrec.matching.refine import IN_FRAME, OFFSET, PEAK, RESPONSE, SCRATCH_ROWS, read_edges, working_level
-
-Record = Any  # one row of named measures
 
 LOOSE_PX = 36.0  # per unit: edges are also read this coarsely, as few real objects fit to a fine pixel
 TIGHT_PX = 1.4  # an edge this far from its point is not found
@@ -42,13 +41,22 @@ EDGE_MEASURES = np.dtype(
 )
 
 
+class Measured(NamedTuple):
+    """Of N hypotheses."""
+
+    edges: Array  # (N, 2) EDGE_MEASURES at the loose and at the finest size
+    sides: Array  # (N,) SIDE_MEASURES
+    pixel: Floats  # (N,) scene pixels per pixel of the finest size
+
+
 def edge_measures(
-    levels: Levels, templates: EdgeTemplates, patch: Patch, warps: Floats, visible: Floats
-) -> tuple[Array, Floats]:
-    """(N, 2) EDGE_MEASURES at the loose and at the finest size, and (N,) scene pixels per pixel of the latter."""
-    measures, pixels = np.zeros((len(warps), 2), EDGE_MEASURES), np.empty(len(warps))
-    _measure_edges(levels, templates, np.linalg.inv(patch.from_cells), warps, visible, measures, pixels)
-    return measures, pixels
+    levels: Levels, templates: EdgeTemplates, patch: Patch, warps: Floats, crops: Array, visible: Floats
+) -> Measured:
+    """`visible` holds the (N, h, w) probabilities that the crops' cells show the object."""
+    count, to_cells, to_patch = len(warps), np.linalg.inv(patch.from_cells), np.linalg.inv(patch.to_units)
+    measured = Measured(np.zeros((count, 2), EDGE_MEASURES), np.zeros(count, SIDE_MEASURES), np.empty(count))
+    _measure_edges(levels, templates, to_cells, to_patch, warps, crops, visible, measured)
+    return measured
 
 
 @kernel
@@ -56,28 +64,42 @@ def _measure_edges(
     levels: Levels,
     templates: EdgeTemplates,
     to_cells: Floats,
+    to_patch: Floats,
     warps: Floats,
+    crops: Array,
     visible: Floats,
-    out: Array,
-    pixels: Floats,
+    out: Measured,
 ) -> None:
     scratch, aside = np.empty((SCRATCH_ROWS, MAX_POINTS), float32), np.empty(warps.shape[1])
+    sides = np.empty((MAX_POINTS, SIDE_COLUMNS), float32)
     for n in range(len(warps)):
         for fine in range(2):
             level, zoom, template = working_level(levels, templates, warps[n], FINEST_PX if fine else LOOSE_PX)
             points, count = templates.points[template], templates.counts[template]
             read_edges(levels, level, zoom, points, count, warps[n], 2.0, scratch)
-            _sum_edges(points, count, scratch, to_cells, visible[n], out[n, fine])
-            pixels[n] = 1 / zoom
+            _sum_edges(points, count, scratch, to_cells, visible[n], out.edges[n, fine])
+            if fine:
+                out.pixel[n] = 1 / zoom
+                sum_sides(sides[: _list_sides(points, count, scratch, crops[n], to_patch, sides)], out.sides[n])
             for k in range(len(aside)):
                 aside[k] = warps[n, k]
             aside[2] += 0.8 * ASIDE_PX / zoom
             aside[5] += 0.6 * ASIDE_PX / zoom
             read_edges(levels, level, zoom, points, count, aside, 2.0, scratch)
-            found = 0.0
             for k in range(count):
-                found += _found(scratch, k)
-            out[n, fine].chance = found / (count + PRIOR_POINTS)
+                out.edges[n, fine].chance += _found(scratch, k) / (count + PRIOR_POINTS)
+
+
+@inline_kernel
+def _list_sides(points: Floats, count: int, scratch: Floats, crop: Array, to_patch: Floats, sides: Floats) -> int:
+    listed = 0
+    for k in range(count):
+        if points[ON_CONTOUR, k] and scratch[IN_FRAME, k]:
+            point, normal = complex(points[X, k], points[Y, k]), complex(points[NORMAL_X, k], points[NORMAL_Y, k])
+            read_sides(crop, to_patch, point, normal, sides[listed])
+            sides[listed, FOUND] = _found(scratch, k)
+            listed += 1
+    return listed
 
 
 @inline_kernel

@@ -8,11 +8,10 @@ import math
 import numpy as np
 from numpy import float32
 
-from distrec.core.arrays import Array, Floats
+from distrec.core.arrays import Array, Floats, Record
 from distrec.core.kernels import inline_kernel, kernel
 from distrec.library.patches import CELL_PX, SIDE_STEP_PX, Patch
 from distrec.library.references import KNOWN, MASK
-from distrec.likelihood.edge_measures import Record
 
 DARK = 30.0  # grey levels added to the brightness that colours are divided by, as dark ones are mostly noise
 FLAT_GRADIENT = 3.0  # grey levels across two pixels, below which a patch is mostly noise
@@ -230,7 +229,7 @@ def _sum_block(
 
 @inline_kernel
 def _mean_colour(picture: Floats, weights: Floats, brightest: bool) -> tuple[float32, float32, float32]:
-    """Grey, red less green, and yellow less blue. With `brightest`, a pixel also counts by its brightness to the 8th."""
+    """Grey, red less green, and yellow less blue. With `brightest`, pixels also count by brightness to the 8th."""
     total, grey, red_green, yellow_blue = float32(1e-12), float32(0), float32(0), float32(0)
     for k in range(len(weights)):
         square = picture[GREY, k] * picture[GREY, k] * float32(1 / 128**2)

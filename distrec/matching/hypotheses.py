@@ -18,11 +18,12 @@ class Hypotheses(NamedTuple):
     outlines: Floats  # (N, WARP_SIZE) without bends, which place its outline; a can's label turns and its outline not
     proposers: Ints  # (N,) int64 BY_CONTOUR | BY_TEXTURE | BY_SWEEP
     votes: Floats  # (N,) summed weight of the keypoints that voted for it: P(F|H)
+    aligned: Floats  # (N,) cells of texture that agreed when it was aligned
 
     @classmethod
     def flat(cls, warps: Floats, proposer: int) -> "Hypotheses":
         """Hypotheses whose outlines follow their edges, and for which no keypoint voted."""
-        return cls(warps, unbent(warps), np.full(len(warps), proposer), np.zeros(len(warps)))
+        return cls(warps, unbent(warps), np.full(len(warps), proposer), *np.zeros((2, len(warps))))
 
     def take(self, which: Array | slice) -> "Hypotheses":
         """Select by index, mask or slice."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import inline_kernel, kernel
-from distrec.recognition.energy import Energy
+from distrec.recognition.energy import FORBIDDEN, Energy
 from distrec.recognition.reduction import ABSENT, OPEN, PRESENT
 
 
@@ -61,9 +61,9 @@ def _bound(energy: Energy, members: Ints, margins: Floats, states: Array) -> flo
     for one in members:
         most = margins[one]
         for k in range(energy.offsets[one + 1] - 1, energy.offsets[one] - 1, -1):
-            if energy.couplings[k] <= 0 or margins[one] < -50:
+            if energy.couplings[k] <= 0 or margins[one] < -FORBIDDEN / 2:
                 break
             other = energy.neighbours[k]
-            most += 0.5 * energy.couplings[k] * (states[other] == OPEN and margins[other] > -50)
+            most += 0.5 * energy.couplings[k] * (states[other] == OPEN and margins[other] > -FORBIDDEN / 2)
         bound += max(most, 0.0)
     return bound

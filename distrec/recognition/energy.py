@@ -10,17 +10,19 @@ by pair, so the energy is written with them minimised out, as what a set of inst
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from distrec.core.arrays import Bools, Floats, Ints, offsets_of
 from distrec.recognition.sites import Overlaps
 
-LENIENCY = 2.0  # nats taken off the cost of an instance, so that doubtful ones are in the solution and get a score
+MIN_EVIDENCE = 0.01  # nats that an instance costs
+CONVEXITY = 1.0  # see `gains_of`
 TOLERATED_CONFLICT = 0.12  # of the weaker claim: the verdicts of neighbouring cells blur into each other
-CONFLICT_COST = 14.0  # nats for an instance that seems to show wherever it lies under another
+CONFLICT_COST = 4.0  # times the weaker one's gain, if it seems to show wherever it lies under the other
 EXCLUSIVE_CONFLICT = 0.6  # from here on two candidates are readings of one object
 EXCLUSIVE_IOU = 0.8  # and so they are from this overlap, whatever they claim
-UNKNOWN_COST = 2.0  # nats for an instance that unknown objects hide wholly
-FORBIDDEN = 1e3  # nats
+UNKNOWN_COST = 1.0  # nats for an instance that unknown objects hide wholly
+FORBIDDEN = 1e4  # nats
 
 
 class Energy(NamedTuple):
@@ -61,9 +63,22 @@ def are_rivals(overlaps: Overlaps) -> Bools:
     return (conflicts_of(overlaps) > EXCLUSIVE_CONFLICT) | (overlaps.shared > EXCLUSIVE_IOU * union)
 
 
+def gains_of(log_odds: Floats) -> Floats:
+    """What candidates save, taken alone.
+
+    A doubtful one saves a little, so that it is in the solution and gets a score if nothing is against it. The rise is
+    steeper than linear, or else two fair readings of an object's halves would outbid one excellent reading of it all.
+    """
+    evidence = np.logaddexp(0, log_odds)
+    return evidence * (1 + CONVEXITY * evidence) - MIN_EVIDENCE
+
+
 def scene_energy(log_odds: Floats, overlaps: Overlaps) -> Energy:
     """`log_odds` are those of each candidate taken alone, when only unknown objects can hide it."""
-    couplings = UNKNOWN_COST * (overlaps.hidden / overlaps.area[overlaps.pairs]).sum(axis=1)
-    couplings -= CONFLICT_COST * np.maximum(conflicts_of(overlaps) - TOLERATED_CONFLICT, 0)
+    belief = expit(log_odds)[overlaps.pairs]
+    couplings = UNKNOWN_COST * (overlaps.hidden / overlaps.area[overlaps.pairs]).sum(axis=1) * belief.prod(axis=1)
+    gains = gains_of(log_odds)
+    weaker = gains[overlaps.pairs].min(axis=1).clip(0)
+    couplings -= CONFLICT_COST * weaker * np.maximum(conflicts_of(overlaps) - TOLERATED_CONFLICT, 0)
     couplings[are_rivals(overlaps)] = -FORBIDDEN
-    return Energy.of(log_odds + LENIENCY, overlaps.pairs, couplings)
+    return Energy.of(gains, overlaps.pairs, couplings)

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from distrec.core.arrays import Floats, Ints
 from distrec.likelihood.candidates import Candidates
-from distrec.recognition.energy import LENIENCY, Energy, are_rivals, conflicts_of, scene_energy
+from distrec.recognition.energy import Energy, are_rivals, conflicts_of, scene_energy
 from distrec.recognition.score import PEER_MEASURES, as_table
 from distrec.recognition.sites import Overlaps, overlaps_of
 from distrec.recognition.solver import Solution, solve
@@ -46,9 +47,10 @@ def score_inputs(explanation: Explanation, models: Ints, units: Floats) -> Float
     candidates, alone, overlaps, energy, solution = explanation
     instances, both_exist = explanation.instances, solution.exists[overlaps.pairs].all(axis=1)
     pairs, conflict = overlaps.pairs[both_exist], np.zeros(len(alone))
-    under = np.bincount(pairs.ravel(), overlaps.hidden[both_exist].ravel(), len(alone)) / overlaps.area
-    np.maximum.at(conflict, pairs, conflicts_of(overlaps)[both_exist, None])
-    margin = energy.margins(solution.exists) - LENIENCY - alone
+    others = expit(alone[pairs[:, ::-1]])
+    under = np.bincount(pairs.ravel(), (overlaps.hidden[both_exist] * others).ravel(), len(alone)) / overlaps.area
+    np.maximum.at(conflict, pairs, conflicts_of(overlaps)[both_exist, None] * others)
+    margin = np.tanh((energy.margins(solution.exists) - energy.gains) / (abs(energy.gains) + 0.1))
     measures, names = candidates.measures, models[candidates.reference]
     scales = measures["size"] - np.log(units[candidates.reference])
     traits = np.column_stack([scales, alone, *(measures[name] for name in PEER_MEASURES)])

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from distrec.core.arrays import Floats
+from distrec.core.arrays import Floats, Ints
 from distrec.geometry.nms import leaders_of
 from distrec.geometry.warps import similarities_of, turned
 from distrec.likelihood.candidates import Candidates, coarse_odds, compare, join_candidates
@@ -20,13 +20,14 @@ from distrec.matching.templates import templates_of
 from distrec.recognition.explanation import Explanation
 
 FIRST_TWINS, CLOSE_LIKENESS = 2, 0.95  # an instance's likest twins are tried, and all that are this alike
+MIN_ODDS = -2.5  # of an instance whose twins are tried
 COMPARED = 3  # twins of one instance that the network sees, unless they are candidates there already
 
 
 def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) -> Candidates:
     """New candidates: the twins of each instance, at its place."""
     candidates, twins, instances = explanation.candidates, indexes.twins, explanation.instances
-    tried = defaultdict(list)
+    instances, tried = instances[explanation.alone[instances] >= MIN_ODDS], defaultdict(list)
     for number in np.unique(candidates.reference[instances]).tolist():
         own, rows = instances[candidates.reference[instances] == number], twins.of(number)
         for rank, row in enumerate(range(rows.start, rows.stop)):
@@ -43,6 +44,7 @@ def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) ->
             hypotheses = final_fit(
                 scene.levels, reference, templates_of(reference), Hypotheses.flat(warps[is_new], BY_SWEEP)
             )
+            hypotheses = _inheriting(hypotheses, candidates, own[is_new])
             trials.append((twin, own[is_new], hypotheses, _likeness(scene, indexes, twin, hypotheses.warps)))
     ranked = defaultdict(list)
     for _, own, _, likeness in trials:
@@ -57,6 +59,12 @@ def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) ->
         )
         found.append(compare(scene.levels, twin, reference, best, coarse_odds(scene.levels, reference, best.warps)))
     return join_candidates(found)
+
+
+def _inheriting(hypotheses: Hypotheses, candidates: Candidates, own: Ints) -> Hypotheses:
+    """What spoke for an instance speaks for its twin as much."""
+    votes, aligned = (np.expm1(candidates.measures[name][own].astype(float)) for name in ("votes", "aligned"))
+    return hypotheses._replace(proposers=candidates.proposers[own], votes=votes, aligned=aligned)
 
 
 def _likeness(scene: Scene, indexes: Indexes, twin: int, warps: Floats) -> Floats:

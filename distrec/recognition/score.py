@@ -19,7 +19,7 @@ WEIGHTS_FILE = "score.npz"
 PEER_MEASURES = ("odds", "loose_response_shown", "gradient_cosine_shown", "raw_residual_shown")
 CONTEXT = (
     "alone",  # its log odds taken alone
-    "margin",  # what it saves beside the other instances, less that
+    "margin",  # by what fraction the other instances change what it saves
     "under_instances",  # fraction of its area that seems hidden where another instance shows
     "conflict",  # the greatest of `energy.conflicts_of` with another instance
     "lead",  # over its runner-up

@@ -1,5 +1,6 @@
 """Fit the two stages of the score to labelled candidates of generated worlds and of real sets."""
 
+import zlib
 from collections import Counter
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from distrec.recognition.explanation import explain, score_inputs
 from distrec.recognition.score import CONTEXT, Perceptrons, as_table
 from training.labelled import UNSURE, WRONG
 
-MEMBERS, HIDDEN = 6, 32
-STEPS, BATCH = 800, 256
-DECAY = 2.0
+MEMBERS, HIDDEN = 8, 32
+FOLDS = 4  # of the sets; each member of the first stage leaves one out
+STEPS, BATCH = 600, 256
+DECAY = 1.2
 REAL_SHARE = 0.7  # of the loss
 KIND_WEIGHTS = {"ranged": 1.0, "free": 0.6, "unrelated": 0.6}  # of a scene of a labelled set
 FEWEST_OBJECTS = 40  # a smaller set counts for less
@@ -34,7 +36,7 @@ def _weights(examples, counts):
         objects[None if one.kind == "generated" else one.source] += (one.wanted + 1) * (
             one.kind in ("ranged", "generated")
         )
-    per_set = REAL_SHARE / max(len(objects) - 1, 1) / (KIND_WEIGHTS["ranged"] + KIND_WEIGHTS["free"])
+    per_set = REAL_SHARE / max(len(objects.keys() - {None}), 1) / (KIND_WEIGHTS["ranged"] + KIND_WEIGHTS["free"])
     each = [
         (1 - REAL_SHARE) / objects[None]
         if one.kind == "generated"
@@ -51,7 +53,17 @@ def fit_alone(examples):
     is_wrong = np.concatenate([(one.truths == WRONG) & ~one.near_miss for one in examples])
     counts = [len(one.truths) for one in examples]
     duels = [first + _duels(one) for first, one in zip(np.cumsum([0, *counts]), examples, strict=False)]
-    return _fit(inputs, exact, _weights(examples, counts) * (is_wrong | exact), np.concatenate(duels))
+    weights, folds = _weights(examples, counts) * (is_wrong | exact), np.repeat([_fold_of(one) for one in examples], counts)
+    return _fit(inputs, exact, [weights * (folds != member % FOLDS) for member in range(MEMBERS)], np.concatenate(duels))
+
+
+def _fold_of(example):
+    return zlib.crc32((example.scene.split("-")[0] if example.kind == "generated" else example.source).encode()) % FOLDS
+
+
+def unseen_by(alone, example):
+    """The members that were not fitted to an example. The second stage learns from those how far to trust the first."""
+    return Perceptrons(*(layer[_fold_of(example) :: FOLDS] for layer in alone))
 
 
 def _duels(example):
@@ -74,13 +86,13 @@ def solved(example, alone):
 def fit_in_scene(examples, solutions):
     inputs, truths = (np.concatenate([one[k] for one in solutions]) for k in range(2))
     weights = _weights(examples, [len(one.truths) for one in solutions]) * (truths != UNSURE)
-    return _fit(inputs, truths >= 0, weights, None)
+    return _fit(inputs, truths >= 0, [weights] * MEMBERS, None)
 
 
 def fit(examples):
     """Both stages."""
     alone = fit_alone(examples)
-    return alone, fit_in_scene(examples, [solved(one, alone) for one in examples])
+    return alone, fit_in_scene(examples, [solved(one, unseen_by(alone, one)) for one in examples])
 
 
 def counts_of(example, alone, in_scene):
@@ -115,10 +127,13 @@ def _fit(inputs, labels, weights, duels):
             values = (torch.tanh(values) if layer else values) @ matrix + bias
         return values[..., 0]
 
-    batches = rng.choice(len(weights), (STEPS, MEMBERS, BATCH), p=weights / weights.sum())
+    def drawn(chances, count):
+        return np.stack([rng.choice(len(one), (STEPS, count), p=one / one.sum()) for one in chances], axis=1)
+
+    batches = drawn(weights, BATCH)
     if duels is not None:
-        chances = weights[duels[:, 0]] / np.bincount(duels[:, 0])[duels[:, 0]] ** 0.5
-        duels = duels[rng.choice(len(duels), (STEPS, MEMBERS, BATCH // 4), p=chances / chances.sum())]
+        rivals = np.bincount(duels[:, 0])[duels[:, 0]]
+        duels = duels[drawn([one[duels[:, 0]] / rivals**0.5 for one in weights], BATCH // 4)]
     for step, batch in enumerate(batches):
         loss = binary_cross_entropy_with_logits(log_odds(batch), targets[batch])
         if duels is not None:
