@@ -93,5 +93,8 @@ def _symmetry(entry: CatalogueEntry) -> str:
 
 
 def _own(model: Model) -> str:
-    scale = [f"scale {model.scale[0]:g}:{model.scale[1]:g}"] if model.scale else []
-    return ", ".join(scale + ([f"min_score {model.min_score:g}"] if model.min_score else []))
+    ranges = {"scale": model.scale, "angle": model.angle}
+    said = [f"{key} {span[0]:g}:{span[1]:g}" for key, span in ranges.items() if span]
+    others = {"min_score": model.min_score, "mirror": model.mirror, "cues": model.cues}
+    said += [f"{key} {str(value).lower()}" for key, value in others.items() if value is not None]
+    return ", ".join(said + ([] if model.symmetry is None else ["symmetry"]))

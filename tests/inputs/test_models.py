@@ -118,6 +118,33 @@ def test_models_are_cut_from_a_picture_which_is_then_no_model_itself(folder):
     assert models["drawn"].views[0].shape.area == pytest.approx(100 * 80 / 2, rel=0.01)
 
 
+def test_a_model_has_its_own_search_and_each_setting_is_in_the_fingerprint(folder):
+    given = {"angle: -10:10": (-10, 10), "mirror: false": False, "cues: outline": "outline"}
+    given |= {"symmetry: round": 0, "symmetry: none": 1, "symmetry: 6": 6}
+    fingerprints = {models_fingerprint(folder)}
+    for line, value in given.items():
+        assert getattr(load(folder, f"bracket:\n  {line}")["bracket"], line.partition(":")[0]) == value
+        fingerprints.add(models_fingerprint(folder))
+    assert len(fingerprints) == len(given) + 1
+
+
+def test_views_are_boxes_in_one_picture_or_in_several_and_add_to_a_models_file(folder):
+    parts.save(folder / "table.png", np.hstack([MASK, MASK.T]))
+    models = load(
+        folder,
+        "both: {picture: table.png, holes: false, views: [[0, 0, 200, 200], {box: [200, 0, 200, 200], holes: true}]}\n"
+        "bracket: {views: [{picture: table.png, box: [200, 0, 200, 200]}]}\n",
+    )
+    assert list(models) == ["both", "bracket"]
+    assert [len(view.shape.rings) for view in models["both"].views] == [1, 2]
+    first, second = (view.shape.centroid for view in models["bracket"].views)
+    assert first == pytest.approx(second[::-1], abs=0.01)
+    before = models_fingerprint(folder)
+    parts.save(folder / "table.png", np.hstack([MASK, MASK]))
+    assert models_fingerprint(folder) != before
+    assert len(load(folder, "table: {views: [[0, 0, 200, 200], [200, 0, 200, 200]]}")["table"].views) == 2
+
+
 def test_background_and_holes_overrule_what_the_picture_suggests(folder):
     assert load(folder, "bracket: {background: none}")["bracket"].views[0].full_frame
     assert_outline(load(folder, "bracket: {holes: false}")["bracket"].views[0], RINGS[:1], 0.6)
@@ -136,6 +163,15 @@ def test_background_and_holes_overrule_what_the_picture_suggests(folder):
         ("bracket: {scale: [2, 1]}", "scale must be"),
         ("bracket:\n  min_score: 0,7", "min_score must be .* not '0,7'"),
         ("bracket: {min_score: 70}", "min_score must be"),
+        ("bracket: {cues: shape}", "cues must be auto, outline or appearance"),
+        ("bracket: {symmetry: 2.5}", "symmetry must be none, round or a number"),
+        ("bracket: {symmetry: true}", "symmetry must be"),
+        ("bracket: {angle: 10}", "angle must be"),
+        ("bracket: {views: [0, 0, 9, 9]}", "views must be a list of boxes"),
+        ("bracket: {views: [[0, 0, 9, 9], [0, 9]]}", "view 1: box must be"),
+        ("bracket: {views: [{scale: [1, 2]}]}", "view 0: unknown key 'scale'"),
+        ("bracket: {box: [0, 0, 9, 9], views: [[0, 0, 9, 9]]}", "belongs in their list"),
+        ("other: {views: [[0, 0, 9, 9]]}", "its views need a picture"),
         ("bracket: {polygon: [1, 2, 3, 4]}", "polygon must be"),
         ("bracket: {box: [0, 0, 9, 9], polygon: [0, 0, 9, 0, 0, 9]}", "not both"),
         ("bracket: {}\nbracket: {}", "line 2: .*'bracket' is given twice"),

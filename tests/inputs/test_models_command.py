@@ -37,6 +37,15 @@ def test_the_table_and_picture_show_what_was_understood(folder, tmp_path, caplog
         assert np.count_nonzero(np.abs(bracket - colour).max(axis=2) < 60) > 50
 
 
+def test_a_models_own_settings_are_listed_and_take_effect(folder, tmp_path):
+    parts.save(folder / "book.png", parts.printed())
+    (folder / "models.yaml").write_text("book: {cues: outline, mirror: no}\nwasher: {symmetry: 4, angle: [-5, 5]}")
+    lines = models(folder, "-o", tmp_path / "sheet.png").stdout.splitlines()
+    book, _, washer = (re.split(" {2,}", line)[4:] for line in lines[1:4])
+    assert book == ["outline", "2-fold", "mirror false, cues outline"]
+    assert washer == ["outline", "4-fold", "angle -5:5, symmetry"]
+
+
 def test_weak_models_and_pairs_that_cannot_be_told_apart_are_warned_of(folder, tmp_path, caplog):
     parts.save(folder / "turned.png", parts.mask(parts.placed(parts.bracket(), 40)))
     (folder / "models.yaml").write_text("washer: {scale: [0.05, 0.1]}")

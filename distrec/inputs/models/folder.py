@@ -17,7 +17,7 @@ from distrec.inputs.models.dxf import render_dxf
 from distrec.inputs.models.patches import make_view
 from distrec.inputs.models.pictures import view_from_channels
 from distrec.inputs.models.pieces import without_holes
-from distrec.inputs.models.settings import ModelSettings
+from distrec.inputs.models.settings import ModelSettings, ViewSettings
 from distrec.inputs.models.svg import render_svg
 
 DRAWING_SUFFIXES = {".svg", ".dxf"}
@@ -28,7 +28,7 @@ class _Plan(NamedTuple):
     """What one model is made from."""
 
     name: str
-    urls: list[str]
+    views: list[tuple[str, ViewSettings]]  # the URL of each, and how to read it
     settings: ModelSettings
 
 
@@ -38,11 +38,10 @@ def load_models(folder: files.Location) -> tuple[Model, ...]:
     A DistrecError names every model that cannot be used.
     """
     models, faults = [], []
-    for name, urls, settings in _plans(files.absolute(folder)):
+    for name, sources, own in _plans(files.absolute(folder)):
         try:
-            models.append(
-                Model(name, tuple(_view(name, url, settings) for url in urls), settings.scale, settings.min_score)
-            )
+            views = tuple(_view(name, number, *source) for number, source in enumerate(sources))
+            models.append(Model(name, views, own.scale, own.min_score, own.angle, own.mirror, own.cues, own.symmetry))
         except DistrecError as error:
             faults.append(str(error))
     if faults:
@@ -53,32 +52,33 @@ def load_models(folder: files.Location) -> tuple[Model, ...]:
 def models_fingerprint(folder: files.Location) -> str:
     """Hash the models' names, settings and bytes, without decoding anything. Where the folder lies plays no part."""
     plans = _plans(files.absolute(folder))
-    urls = sorted({url for plan in plans for url in plan.urls})
+    urls = sorted({url for plan in plans for url, _ in plan.views})
     hashes = dict(
         zip(urls, files.each(lambda url: hashlib.sha256(files.read_bytes(url)).hexdigest(), urls), strict=True)
     )
-    described = [(plan.name, plan.settings, [hashes[url] for url in plan.urls]) for plan in plans]
+    described = [(plan.name, plan.settings, [hashes[url] for url, _ in plan.views]) for plan in plans]
     return hashlib.sha256(repr(described).encode()).hexdigest()
 
 
 def _plans(location: str) -> list[_Plan]:
-    entry = files.find(location)
-    if entry is None:
+    place = files.find(location)
+    if place is None:
         raise DistrecError(f"{files.printable(location)}: no such folder of models")
-    folder = location if entry.is_folder else files.parent_of(location)
-    found = [each for each in files.walk(folder, SUFFIXES) if not each.is_folder] if entry.is_folder else [entry]
-    settings_url = _settings_file(folder) if entry.is_folder else None
+    folder = location if place.is_folder else files.parent_of(location)
+    found = [each for each in files.walk(folder, SUFFIXES) if not each.is_folder] if place.is_folder else [place]
+    settings_url = _settings_file(folder) if place.is_folder else None
     settings = model_settings.read_settings(settings_url) if settings_url else {}
     settings = {_normalised(name): each for name, each in settings.items()}
-    named = {name: [files.join(folder, each.picture)] for name, each in settings.items() if each.picture}
-    sources = {urls[0] for urls in named.values()}
+    given = [view for each in settings.values() for view in (each.reading, *each.views)]
+    sources = {files.join(folder, view.picture) for view in given if view.picture}
     own = _by_name(folder, sorted(each.url for each in found))
     # A picture that other models are cut from is no model itself, unless it has an entry too.
     own = {name: urls for name, urls in own.items() if name in settings or sources.isdisjoint(urls)}
-    for name in settings:
-        if name in named and name in own and named[name][0] not in own[name]:
-            raise DistrecError(f"{settings_url}: model {name!r} has a picture here and also {own[name][0]}; keep one")
-        if name not in named and name not in own:
+    plans = []
+    for name in sorted(own.keys() | settings.keys()):
+        entry = settings.get(name, ModelSettings())
+        views = _sources(folder, own.get(name, []), entry, f"{settings_url}: model {name!r}")
+        if not views:
             near = difflib.get_close_matches(name, own, n=1)
             hint = (
                 f"did you mean {near[0]!r}?"
@@ -86,12 +86,28 @@ def _plans(location: str) -> list[_Plan]:
                 else "name a file or subfolder, without its suffix, or give a picture"
             )
             raise DistrecError(f"{settings_url}: unknown model {name!r}; {hint}")
-    plans = [_Plan(name, urls, settings.get(name, ModelSettings())) for name, urls in sorted((own | named).items())]
+        plans.append(_Plan(name, views, entry))
     if not plans:
         raise DistrecError(
             f"{files.printable(folder)}: no models; expected pictures, SVG or DXF drawings, or folders of them"
         )
     return plans
+
+
+def _sources(folder: str, own: list[str], entry: ModelSettings, where: str) -> list[tuple[str, ViewSettings]]:
+    """A model's views: those of its `own` files that no listed view is cut from, and then the listed ones."""
+    picture = entry.reading.picture
+    if picture and own and files.join(folder, picture) not in own:
+        raise DistrecError(f"{where} has a picture here and also {own[0]}; keep one")
+    if picture:
+        return [(files.join(folder, view.picture or picture), view) for view in entry.views or (entry.reading,)]
+    listed = []
+    for view in entry.views:
+        if not view.picture and len(own) != 1:
+            raise DistrecError(f"{where} has {len(own) or 'no'} files of its own, so its views need a picture")
+        listed.append((files.join(folder, view.picture) if view.picture else own[0], view))
+    cut = {url for url, _ in listed}
+    return [(url, entry.reading) for url in own if url not in cut] + listed
 
 
 def _settings_file(folder: str) -> str | None:
@@ -123,7 +139,7 @@ def _normalised(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def _view(name: str, url: str, settings: ModelSettings) -> View:
+def _view(name: str, number: int, url: str, settings: ViewSettings) -> View:
     with files.blaming(url):
         if files.suffix_of(url) in DRAWING_SUFFIXES:
             return _drawn_view(url, settings)
@@ -134,11 +150,13 @@ def _view(name: str, url: str, settings: ModelSettings) -> View:
             channels = crops.cut_along(channels, settings.polygon)
         elif settings.box:
             channels = crops.cropped(channels, settings.box)
-        label = f"{files.printable(url)} (model {name!r})" if settings.picture else files.printable(url)
+        label = files.printable(url)
+        if settings.picture or settings.box or settings.polygon:
+            label += f" (model {name!r}, view {number})" if number else f" (model {name!r})"
         return view_from_channels(label, channels, settings.background, settings.holes)
 
 
-def _drawn_view(url: str, settings: ModelSettings) -> View:
+def _drawn_view(url: str, settings: ViewSettings) -> View:
     if settings.box or settings.polygon:
         raise ValueError("a box or polygon can be cut from a picture, but not from a drawing")
     if files.suffix_of(url) == ".dxf":
