@@ -55,6 +55,19 @@ class Shape:
         ring = points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel().astype(int)]
         return ring if signed_area(ring) >= 0 else ring[::-1]
 
+    @cached_property
+    def outline(self) -> Floats:
+        """(K, 2) one ring around all pieces: the first ring if the others lie within it, else the convex hull."""
+        first, *others = self.rings
+        pieces = [ring for ring in others if signed_area(ring) > 0]
+        if not pieces:
+            return first
+        import cv2
+
+        around = first.astype(np.float32)
+        is_inside = (cv2.pointPolygonTest(around, point, False) >= 0 for ring in pieces for point in ring.tolist())
+        return first if all(is_inside) else self.hull
+
     def placed(self, pose: Floats) -> "Shape":
         """Map the shape by a pose; under a mirrored pose the rings are reversed, to keep their winding."""
         rings = [apply(pose, ring) for ring in self.rings]

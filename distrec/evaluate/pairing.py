@@ -8,7 +8,7 @@ import numpy as np
 
 from distrec.core.arrays import Floats
 from distrec.core.errors import DistrecError
-from distrec.core.shapes import signed_area
+from distrec.core.shapes import Shape, signed_area
 from distrec.evaluate.options import Extent, Rule
 from distrec.evaluate.truth import Label, plain_name
 from distrec.results.detections import Detections
@@ -89,7 +89,7 @@ def overlaps(detections: Detections, labels: Sequence[Label], rule: Rule) -> Ove
 
 def _instance_footprint(instance: Instance, scene: Detections, rule: Rule) -> _Footprint:
     if rule.extent == Extent.outline:
-        return _polygons_footprint([ring for ring in instance.shape.rings if signed_area(ring) > 0], scene, rule)
+        return _polygons_footprint([instance.outline], scene, rule)
     return _mask_footprint(instance.whole_region if rule.extent == Extent.whole else instance.visible_region, rule)
 
 
@@ -99,15 +99,22 @@ def _label_footprint(label: Label, scene: Detections, rule: Rule) -> _Footprint:
     if label.box is not None and (rule.boxes or label.segmentation is None):
         return _Footprint(np.append(label.box[:2], label.box[:2] + label.box[2:]), None)
     if not isinstance(label.segmentation, Region):
-        return _polygons_footprint(label.segmentation or (), scene, rule)
+        rings = label.segmentation or ()
+        return _polygons_footprint([_around(rings)] if rule.extent == Extent.outline else rings, scene, rule)
     mask = label.segmentation
     if (mask.width, mask.height) != (scene.width, scene.height):
         raise DistrecError(
             f"{scene.scene} is {scene.width} x {scene.height} px, but a mask for it is {mask.width} x {mask.height}"
         )
-    if rule.extent == Extent.outline:
-        return _polygons_footprint([ring for ring in pixel_rings(mask) if signed_area(ring) > 0], scene, rule)
+    if rule.extent == Extent.outline and mask.area:
+        return _polygons_footprint([_around(pixel_rings(mask))], scene, rule)
     return _mask_footprint(mask, rule)
+
+
+def _around(rings: Sequence[Floats]) -> Floats:
+    """One ring around all of a label's, by the rule of `Instance.outline`."""
+    wound = [ring if signed_area(ring) > 0 else ring[::-1] for ring in rings]
+    return Shape(tuple(sorted(wound, key=signed_area, reverse=True))).outline
 
 
 def _mask_footprint(region: Region, rule: Rule) -> _Footprint:

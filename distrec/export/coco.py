@@ -119,6 +119,8 @@ def _annotations(
             "visible": round(instance.visible, 4),
             "cut_by_frame": instance.cut_by_frame,
             "occluded_by": [first_id + index for index in instance.occluded_by],
+            "overlaps": [first_id + index for index in instance.overlaps],
+            "runner_up": instance.runner_up,
             "transform": transform[:2] if transform[2] == AFFINE_ROW else transform,
             "segmentation": segmentation(region),
             "outline": simplified(instance.outline, OUTLINE_TOLERANCE_PX).round(2).ravel().tolist(),

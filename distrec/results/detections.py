@@ -146,6 +146,12 @@ class Detections(Sequence[Instance]):
         for upper, lower in findings.above.tolist():
             if upper in index_of:
                 lying_on[lower].add(index_of[upper])
+        touching: dict[int, set[int]] = defaultdict(set)
+        for one, other in findings.touching.tolist():
+            if one in index_of and other in index_of:
+                touching[one].add(index_of[other])
+                touching[other].add(index_of[one])
+        runners_up = {found: self.catalogue[entry].model for found, entry in findings.runners_up.tolist()}
         cover_rings = _cover_rings(findings)
         coverage, fit_error, cues = findings.coverage.tolist(), findings.fit_error.tolist(), findings.cues.tolist()
 
@@ -179,6 +185,8 @@ class Detections(Sequence[Instance]):
                     symmetry=entry.symmetry,
                     cues=CUE_NAMES[cues[found]],
                     view=entry.view,
+                    runner_up=runners_up.get(found),
+                    overlaps=tuple(sorted(touching[found])),
                     transform=pose,
                     model_shape=entry.shape,
                     whole_region=whole.region,

@@ -29,6 +29,8 @@ class Instance:
     symmetry: int  # turns that leave the model unchanged: 1 for none, n for n-fold, 0 for a round one
     cues: str  # what saw it: "outline", "appearance" or "both"
     view: int  # which of the model's pictures it matched, from 0
+    runner_up: str | None  # another model that it may be instead
+    overlaps: tuple[int, ...]  # `index` of each instance that overlaps it, where neither can be told to lie on top
     transform: Floats = field(repr=False)  # (3, 3) model picture to scene
     model_shape: Shape = field(repr=False)  # in the model's picture
     whole_region: Region = field(repr=False)  # the masks in compact form
@@ -41,8 +43,8 @@ class Instance:
 
     @property
     def outline(self) -> Floats:
-        """(K, 2) x, y of the whole outer outline, hidden parts included."""
-        return self.shape.rings[0]
+        """(K, 2) x, y of the whole outer outline, hidden parts included; around separate pieces, their convex hull."""
+        return Shape((self.model_shape.outline,)).placed(self.transform).rings[0]
 
     def whole_mask(self) -> Bools:
         """(H, W): the scene's pixels whose centres lie on the object, whether it shows there or not."""

@@ -25,6 +25,8 @@ _COLUMN_TYPES: dict[str, type] = {
     "symmetry": int,
     "cues": str,
     "view": int,
+    "runner_up": str,
+    "overlaps": tuple,
 }
 _METRIC_COLUMN_TYPES: dict[str, type] = {"x_mm": float, "y_mm": float, "area_mm2": float}
 _FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts so, even after blanks
@@ -64,6 +66,8 @@ def records(detections: SceneInstances, pixel_size_mm: float | None = None) -> l
             instance.symmetry,
             instance.cues,
             instance.view,
+            instance.runner_up or "",
+            instance.overlaps,
         ]
         if pixel_size_mm:
             metric = instance.x * pixel_size_mm, instance.y * pixel_size_mm, instance.area * pixel_size_mm**2

@@ -86,7 +86,8 @@ def _kept_rows(run: Run, batch: str) -> dict[int, Rows]:
 
 
 def _kept_path(state: State, batch: str) -> str:
-    return f"{WORK}/rows/{digest_of(state.min_score, state.pixel_size_mm, state.distrec_version)}/{batch}.json"
+    form = digest_of(state.min_score, state.pixel_size_mm, state.distrec_version, table.columns())
+    return f"{WORK}/rows/{form}/{batch}.json"
 
 
 def _as_csv(rows: Iterable[Iterable[Any]]) -> str:

@@ -113,7 +113,7 @@ def _write_scenes(
 
 
 def _annotation(instance: TrueInstance, first_id: int) -> dict[str, Any]:
-    outline, pose = instance.shape.rings[0], instance.pose
+    outline, pose = instance.shape.outline, instance.pose
     corner, extent = outline.min(axis=0), np.ptp(outline, axis=0)
     annotation = {
         "iscrowd": 0,

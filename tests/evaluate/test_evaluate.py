@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 
 from distrec.cli.app import app
 from distrec.core.errors import DistrecError
+from distrec.core.shapes import Shape
 from distrec.evaluate.metrics import evaluate
 from distrec.evaluate.options import Extent, Rule
 from distrec.evaluate.pairing import pair
@@ -87,6 +89,15 @@ def test_pairs_carry_the_true_pose(tmp_path):
     paired = pair(stored_run(tmp_path, {"a.png": pile()}).detections("a.png"), labels, truth.rule)
     assert paired == [*labels[:3], None]
     assert np.array_equal(paired[0].transform, at(20, 30))
+
+
+@pytest.mark.parametrize("rings", [[(20, 30, 60, 40)], [(20, 30, 10, 40), (70, 30, 10, 40)]])
+def test_a_model_of_several_pieces_is_compared_by_the_outline_around_them(tmp_path, rings):
+    catalogue = (replace(CATALOGUE[0], shape=Shape((rectangle(0, 0, 10, 40), rectangle(50, 0, 10, 40)))),)
+    run = stored_run(tmp_path, {"a.png": findings_of([(0, at(20, 30), 0.9)])}, catalogue)
+    true = {"image_id": 1, "category_id": 10, "segmentation": [rectangle(*one).ravel().tolist() for one in rings]}
+    truth = read_truth(truth_file(tmp_path, [true], info={"masks": "outline", "iou": 0.99}))
+    assert pair(run.detections("a.png"), truth.labels("a.png"), truth.rule) == truth.labels("a.png")
 
 
 def test_ordinary_labels_are_what_shows_and_may_be_boxes(tmp_path):

@@ -79,6 +79,13 @@ def test_coco_fields(run, tmp_path):
     assert len(coco.anns[2]["segmentation"]) == 1  # the washer, with its hole
 
 
+def test_doubts_about_name_and_order_pass_through_the_store_into_coco(tmp_path):
+    doubtful = pile()._replace(touching=np.array([[1, 2]], np.int32), runners_up=np.array([[0, BAR]], np.int32))
+    export(stored_run(tmp_path, {"a.png": pile(), "b.png": doubtful}), "coco", tmp_path / "out.json")
+    found = [(one["runner_up"], one["overlaps"]) for one in COCO(tmp_path / "out.json").anns.values()]
+    assert found == [*4 * [(None, [])], (NAMES[BAR], []), (None, [7]), (None, [6]), (None, [])]
+
+
 def test_coco_polygons_are_exact_for_any_mask():
     rng = np.random.default_rng(0)
     nested = np.pad(np.pad(np.pad(np.pad([[0]], 1, constant_values=1), 1), 1, constant_values=1), 2)

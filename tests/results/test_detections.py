@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from distrec.core.errors import DistrecError
+from distrec.core.shapes import Shape, signed_area
 from distrec.results import table
 from distrec.results.detections import Detections
 from distrec.results.drawing import PALETTE
@@ -39,6 +40,27 @@ def test_an_instance_under_the_threshold_hides_nothing():
     assert [instance.score for instance in strict] == [0.99, 0.9, 0.8]
     assert (strict[0].visible, strict[0].occluded_by) == (1.0, ())
     assert strict.at(0.7)[0].occluded_by == (3,)  # the float32 nearest to 0.7 is below it
+
+
+def test_overlaps_are_mutual_and_among_those_that_reach_the_threshold():
+    findings = pile()._replace(touching=np.array([[0, 1], [1, 3]]), runners_up=np.array([[2, WASHER]]))
+    detections = Detections(findings, CATALOGUE)
+    assert [one.overlaps for one in detections] == [(1,), (0, 3), (), (1,)]
+    assert [one.overlaps for one in detections.at(0.75)] == [(1,), (0,), ()]
+    assert [one.runner_up for one in detections] == [None, None, "washer", None]
+    rows = [dict(zip(table.columns(), row, strict=True)) for row in table.rows(detections)]
+    assert [(row["runner_up"], row["overlaps"]) for row in rows[1:3]] == [("", "0 3"), ("washer", "")]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_outline_encloses_every_piece(mirrored):
+    corner = np.array([[0, 0], [30, 0], [30, 10], [10, 10], [10, 30], [0, 30.0]])
+    apart = Shape((corner, rectangle(40, 0, 10, 30)))
+    nested = Shape((corner, rectangle(1, 1, 8, 8)[::-1], rectangle(3, 3, 4, 4)))
+    for shape, area in ((apart, 50 * 30), (nested, 500)):
+        findings = findings_of([(0, at(90, 60, 30, mirrored=mirrored), 0.9)])
+        (instance,) = Detections(findings, (replace(CATALOGUE[0], shape=shape),))
+        assert signed_area(instance.outline) == pytest.approx(area)
 
 
 def test_a_models_own_threshold_holds_unless_one_is_given():

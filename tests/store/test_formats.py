@@ -46,6 +46,8 @@ def test_every_instance_is_what_its_table_gave(folder):
     for (scene, instance), row in zip(found, rows, strict=True):
         assert (scene, instance.model, instance.cues) == (row["scene"], row["model"], row["cues"])
         assert instance.occluded_by == tuple(map(int, row["occluded_by"].split()))
+        assert instance.overlaps == tuple(map(int, row.get("overlaps", "").split()))
+        assert instance.runner_up == (row.get("runner_up") or None)
         for column in ("score", "x", "y", "angle_deg", "scale", "visible", "coverage", "fit_error"):
             assert getattr(instance, column) == pytest.approx(float(row[column]), abs=0.01)
 
