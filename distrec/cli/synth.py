@@ -20,7 +20,8 @@ def synth(
         str,
         typer.Argument(
             metavar="MODELS",
-            help=f"Folder of models, or {GENERATED}FAMILY[:COUNT] for jigsaw, parts, blobs, polygons or cards.",
+            help=f"Folder of models, or {GENERATED}FAMILY[:COUNT] for jigsaw, parts, blobs, polygons, cards, "
+            "plates, bolts, blocks, tokens, covers, playing-cards, symbols, logos, controls or illustrations.",
         ),
     ],
     out: Annotated[Path, typer.Option("-o", "--out", metavar="SET", help="New folder for the set.")],
@@ -38,6 +39,10 @@ def synth(
         ),
     ] = None,
     mirror: Annotated[bool, typer.Option("--mirror", help="Flip half of the objects over.")] = False,
+    look_alikes: Annotated[
+        int,
+        typer.Option(min=1, metavar="N", help="Generate models in groups of N that differ in one digit, hole or mark."),
+    ] = 1,
     seed: Annotated[int, typer.Option("--seed", min=0, metavar="N", help="The same seed gives the same set.")] = 0,
 ) -> None:
     """Render labelled scenes of your models, for trials and tuning."""
@@ -48,7 +53,10 @@ def synth(
 
     Search(scale=scale)  # refuses a range that could not be searched
     styles = [replace(named_style(name.strip()), scale=scale, mirror=mirror) for name in style.split(",")]
-    source = _generate(models.removeprefix(GENERATED), seed) if models.startswith(GENERATED) else Path(models)
+    is_generated = models.startswith(GENERATED)
+    if look_alikes > 1 and not is_generated:
+        raise DistrecError(f"--look-alikes needs generated models, such as {GENERATED}tokens")
+    source = _generate(models.removeprefix(GENERATED), seed, look_alikes) if is_generated else Path(models)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Rendering", total=scenes)
@@ -59,10 +67,10 @@ def synth(
     typer.echo(f"  distrec evaluate RUN {shlex.quote(str(out / 'truth.json'))}")
 
 
-def _generate(wanted: str, seed: int) -> dict[str, Any]:
+def _generate(wanted: str, seed: int, look_alikes: int) -> dict[str, Any]:
     from distrec.synth.shapes import pictures
 
     family, _, count = wanted.partition(":")
     if count and not count.isdecimal():
         raise DistrecError(f"{GENERATED}{wanted}: expected a number of models after the family, not {count!r}")
-    return pictures(family, int(count) if count else None, seed)
+    return pictures(family, int(count) if count else None, seed, look_alikes)

@@ -1,5 +1,6 @@
 """What the objects lie on. Each pattern is an (H, W) float32 map of brightness around 1."""
 
+import string
 from collections.abc import Callable
 
 import cv2
@@ -8,6 +9,9 @@ from numpy.random import Generator
 
 from distrec.core.arrays import Floats
 from distrec.synth.prints import scribble, smooth_field
+from distrec.synth.stock import FONT_PX, Stock, fitted, lettering, word
+
+INK = 0.85  # share of the paper's brightness that print takes
 
 
 def _plain(rng: Generator, width: int, height: int) -> Floats:
@@ -65,6 +69,44 @@ def _steel(rng: Generator, width: int, height: int) -> Floats:
     return 0.85 + 0.65 * np.tanh(1.6 * room)
 
 
+def _text(rng: Generator, width: int, height: int) -> Floats:
+    """A page of running text."""
+    ink, size_px = np.zeros((height, width), np.float32), rng.uniform(11, 20)
+    words = _words(rng, 40, size_px)
+    for top in range(height // 20, height - height // 20, round(size_px * rng.uniform(1.3, 2))):
+        left, right = width // 15, width * (0.85 if rng.random() < 0.8 else rng.uniform(0, 0.7))
+        while left < right:
+            mask = words[rng.integers(len(words))]
+            _stamp(ink, mask, left, top)
+            left += mask.shape[1] + round(size_px / 3)
+    return 1 - INK * ink
+
+
+def _wires(rng: Generator, width: int, height: int) -> Floats:
+    """A schematic drawing: lines that bend at right angles, and tags."""
+    lines, count = np.zeros((height, width), np.uint8), 2 + (width + height) // 100
+    for x, y, next_x, next_y in rng.integers(0, (width, height) * 2, (count, 4)).tolist():
+        path = np.array([[x, y], [next_x, y], [next_x, next_y]], np.int32)
+        cv2.polylines(lines, [path], False, (255,), int(rng.integers(1, 3)))
+    ink = lines / np.float32(255)
+    for mask in _words(rng, count, rng.uniform(11, 18)):
+        _stamp(ink, mask, int(rng.integers(width)), int(rng.integers(height)))
+    return 1 - INK * ink
+
+
+def _words(rng: Generator, count: int, size_px: float) -> list[Floats]:
+    font = Stock().font(rng)
+    texts = (word(rng, 2) for _ in range(count))
+    lowest = font.getbbox(string.ascii_letters)[3]  # padded down to this, all words stand on one line
+    masks = (np.pad(lettering(text, font), [(0, lowest - font.getbbox(text)[3]), (0, 0)]) for text in texts)
+    return [fitted(mask, mask.shape[1] * size_px / FONT_PX, mask.shape[0] * size_px / FONT_PX) for mask in masks]
+
+
+def _stamp(ink: Floats, mask: Floats, left: int, bottom: int) -> None:
+    part = ink[max(bottom - len(mask), 0) : bottom, left : left + mask.shape[1]]
+    np.maximum(part, mask[len(mask) - len(part) :, : part.shape[1]], out=part)
+
+
 def _turned_axes(rng: Generator, width: int, height: int) -> tuple[Floats, Floats]:
     y, x = np.indices((height, width), np.float32)
     angle = np.float32(rng.uniform(0, np.pi))
@@ -85,4 +127,6 @@ GROUNDS: dict[str, Callable[[Generator, int, int], Floats]] = {
     "grid": _grid,
     "clutter": _clutter,
     "steel": _steel,
+    "text": _text,
+    "wires": _wires,
 }

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from distrec.core.arrays import Floats
 from distrec.core.models import Model, View
 from distrec.core.poses import similarity
+from distrec.core.settings import Search
 from distrec.core.shapes import Shape
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.synth import shapes
@@ -17,10 +18,10 @@ from distrec.synth.styles import Style
 from distrec.synth.surfaces import is_silhouette
 
 SCALE_SPREAD = (0.7, 1.4)  # around the size that suits the frame
-SUITABLE_DIAMETER = (0.12, 0.4)  # of the frame's shorter side; models outside this are zoomed into it
 PILE_DISTANCE = (0.4, 0.85)  # between the centres of a piled pair, as a share of the sum of their radii
 FREE_PLACE_TRIES = 30
 PILE_TRIES = 4  # the roomiest is taken, so that a heap spreads instead of burying most of itself
+CAMERA_DISTANCE = 5.0  # from a slanted object, in its diameters
 UNKNOWN_KINDS = 500  # different unknown objects of each family
 UNKNOWN_SEED = 0x5EED_0FF  # keeps them apart from the models that a user generates
 
@@ -32,6 +33,7 @@ class Placement(NamedTuple):
     view: View
     pose: Floats  # (3, 3) the view's picture to the scene
     shape: Shape  # in the scene
+    lean: Floats  # (2,) the face's normal as the picture shows it; zero if it points at the camera
 
 
 def scale_range(models: Sequence[Model], style: Style) -> tuple[float, float]:
@@ -39,7 +41,7 @@ def scale_range(models: Sequence[Model], style: Style) -> tuple[float, float]:
     if style.scale:
         return style.scale
     diameter = _usual_diameter(models)
-    zoom = float(np.clip(diameter, *np.multiply(SUITABLE_DIAMETER, min(style.size)))) / diameter
+    zoom = float(np.clip(diameter, *np.multiply(style.diameter, min(style.size)))) / diameter
     low, high = (float(f"{zoom * end:.3g}") for end in SCALE_SPREAD)
     return low, high
 
@@ -58,8 +60,12 @@ def lay_out(models: Sequence[Model], rng: Generator, style: Style) -> list[Place
             stranger = _unknown_object(family, int(rng.integers(UNKNOWN_KINDS)))
             view, scale = stranger, scale * view.shape.diameter / stranger.shape.diameter
         centre = _choose_centre(placed, scale * view.shape.diameter, rng, style)
-        pose = _random_pose(view.shape, scale, centre, rng, style)
-        placed.append(Placement(model.name if is_known else None, view, pose, view.shape.placed(pose)))
+        pose, lean = _random_pose(model, view.shape, scale, centre, rng, style), np.zeros(2)
+        if style.slant:
+            warp, lean = _slanted(centre, scale * view.shape.diameter, rng, style.slant)
+            pose = warp @ pose
+        pose = pose / pose[2, 2]
+        placed.append(Placement(model.name if is_known else None, view, pose, view.shape.placed(pose), lean))
     return placed
 
 
@@ -89,10 +95,21 @@ def _choose_centre(placed: list[Placement], diameter: float, rng: Generator, sty
     return tries[room.clip(max=1).argmax()]
 
 
-def _random_pose(shape: Shape, scale: float, centre: Floats, rng: Generator, style: Style) -> Floats:
+def _random_pose(model: Model, shape: Shape, scale: float, centre: Floats, rng: Generator, style: Style) -> Floats:
     perspective = np.eye(3)
     perspective[2, :2] = style.tilt * rng.standard_normal(2).clip(-2, 2) / shape.diameter
     x, y = shape.centroid
-    turn = similarity(rng.uniform(-180, 180), scale, centre[0], centre[1], style.mirror and rng.random() < 0.5)
-    pose = turn @ perspective @ similarity(0, 1, -x, -y)
-    return pose / pose[2, 2]
+    middle, reach = Search(angle=model.angle or style.angle).angle_window
+    angle = rng.uniform(middle - reach, middle + reach)
+    if style.quarter_turns and not model.angle:
+        angle += 90 * int(rng.integers(4))
+    mirrored = (style.mirror if model.mirror is None else model.mirror) and rng.random() < 0.5
+    return similarity(angle, scale, centre[0], centre[1], mirrored) @ perspective @ similarity(0, 1, -x, -y)
+
+
+def _slanted(centre: Floats, diameter: float, rng: Generator, slants: tuple[float, float]) -> tuple[Floats, Floats]:
+    """The homography that tips an object about a random axis through its centre, and its `Placement.lean`."""
+    slant, axes = np.radians(rng.uniform(*slants)), similarity(rng.uniform(-180, 180), 1, centre[0], centre[1])
+    squeeze = np.sqrt(np.cos(slant))  # it keeps its area, and so its scale
+    tip = np.array([[squeeze, 0, 0], [0, 1 / squeeze, 0], [np.sin(slant) / (CAMERA_DISTANCE * diameter), 0, 1]])
+    return axes @ tip @ np.linalg.inv(axes), np.sin(slant) * axes[:2, 0]

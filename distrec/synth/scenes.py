@@ -18,11 +18,13 @@ from distrec.core.poses import similarity
 from distrec.geometry.raster import coverage
 from distrec.synth.layout import Placement, lay_out
 from distrec.synth.prints import smooth_field
+from distrec.synth.shading import Light, Material, random_light, shaded
 from distrec.synth.styles import Style, named_style
 from distrec.synth.surfaces import paint_face, paint_ground
 from distrec.synth.truth import LEAST_OVERLAP, TrueInstance, Truth, is_symmetric
 
 SHADOW_REACH = 0.018  # in diameters, for an object without thickness
+CAST_STEPS = 9  # copies of an outline that make up a lamp's shadow
 WALL_SHADE = (0.45, 0.85)  # brightness of a side wall over that of the face
 NOTHING = -1  # the label of the ground and of side walls
 
@@ -46,17 +48,33 @@ def render_file(models: Sequence[Model], rng: Generator, style: Style) -> tuple[
     canvas = paint_ground(rng, style)
     owners = np.full(canvas.shape[:2], NOTHING, np.int32)
     sun = rng.uniform(0, 2 * np.pi)
-    footprints = [_draw(canvas, owners, label, placed, sun, rng, style) for label, placed in enumerate(placements)]
+    light = random_light(rng, np.ones(3)) if style.material else None
+    if light:
+        sun = float(np.arctan2(-light.direction[1], -light.direction[0]))
+    footprints = [
+        _draw(canvas, owners, label, placed, sun, light, rng, style) for label, placed in enumerate(placements)
+    ]
     return _photograph(canvas, rng, style), _label(placements, footprints, owners, style.finish != "backlit")
 
 
 def _draw(
-    canvas: Floats, owners: Ints, label: int, placed: Placement, sun: float, rng: Generator, style: Style
+    canvas: Floats,
+    owners: Ints,
+    label: int,
+    placed: Placement,
+    sun: float,
+    light: Light | None,
+    rng: Generator,
+    style: Style,
 ) -> _Footprint:
-    """Paint an object's shadow, side walls and face on the canvas, and mark what it takes of `owners`."""
+    """Paint an object's shadow, side walls and face on the canvas, and mark what it takes of `owners`.
+
+    `sun` is the direction in which shadows fall, in radians.
+    """
     size, shape = np.array(style.size), placed.shape
     # The camera hangs over the middle of the frame, so an object's foot appears nearer to the middle than its top.
     foot = style.thickness * shape.diameter * (size / 2 - shape.centroid) / np.hypot(*size / 2)
+    foot -= style.thickness * shape.diameter * placed.lean
     shadow_px = (SHADOW_REACH + style.thickness / 2) * shape.diameter
     points, margin = np.concatenate(shape.rings), np.hypot(*foot) + 3 * shadow_px + 1
     left, top = (points.min(axis=0) - margin).clip(0, size - 1).astype(int)
@@ -68,9 +86,13 @@ def _draw(
 
     patch, face_cover = canvas[window], cover(0)
     face = paint_face(placed.view, similarity(0, 1, -left, -top) @ placed.pose, width, height, rng, style)
-    if style.shadow:
-        shadow = cover(foot + shadow_px * np.array([np.cos(sun), np.sin(sun)]))
-        patch *= 1 - style.shadow * cv2.GaussianBlur(shadow, (0, 0), 0.6 * shadow_px)[..., None]
+    cast = shadow_px * np.array([np.cos(sun), np.sin(sun)])
+    if light and style.material:
+        face = shaded(face, face_cover, np.zeros_like(face_cover), Material(*style.material), light, rng)
+        shadow = np.max([cover(foot + cast * reach) for reach in np.linspace(0, 2, CAST_STEPS)], axis=0)
+        patch *= 1 - style.shadow * cv2.GaussianBlur(shadow, (0, 0), 0.2 * shadow_px)[..., None]
+    elif style.shadow:
+        patch *= 1 - style.shadow * cv2.GaussianBlur(cover(foot + cast), (0, 0), 0.6 * shadow_px)[..., None]
     if style.thickness:
         wall = np.max([cover(foot * depth) for depth in np.linspace(1, 0, int(np.hypot(*foot)) + 2)], axis=0)
         patch += wall[..., None] * (rng.uniform(*WALL_SHADE) * face.mean(axis=(0, 1)) - patch)
@@ -98,7 +120,7 @@ def _label(placements: list[Placement], footprints: list[_Footprint], owners: In
     known = [label for label, placed in enumerate(placements) if placed.model is not None]
     truth = []
     for label in known:
-        (model, view, pose, shape), footprint = placements[label], footprints[label]
+        (model, view, pose, shape, _), footprint = placements[label], footprints[label]
         above = tuple(
             index
             for index, other in enumerate(known)

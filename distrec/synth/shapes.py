@@ -12,6 +12,8 @@ from distrec.core.arrays import Floats
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model
 from distrec.inputs.models.pictures import model_from_picture
+from distrec.synth.designs import DESIGNS
+from distrec.synth.look_alikes import designed
 from distrec.synth.machine_parts import draw_parts
 from distrec.synth.prints import artwork
 from distrec.synth.sketch import MARGIN_PX, TURN, Picture, box, cut_out, polar, rounded, stroke
@@ -107,29 +109,34 @@ RANDOM_FAMILIES: dict[str, Callable[[Generator], Picture]] = {
     "sheets": sheet,
     "cards": card,
 }
-FAMILIES = ("parts", *RANDOM_FAMILIES)
+FAMILIES = ("parts", *RANDOM_FAMILIES, *DESIGNS)
 MODEL_STREAM = 1  # so that a model and a scene of one seed and number draw different random numbers
 DEFAULT_COUNT = 8  # as in Li and Hornegger's experiment
 
 
-def pictures(family: str, count: int | None = None, seed: int = 0) -> dict[str, Picture]:
-    """Return cut-outs by name. Without a count: every part, or eight of another family."""
+def pictures(family: str, count: int | None = None, seed: int = 0, look_alikes: int = 1) -> dict[str, Picture]:
+    """Return cut-outs by name. Without a count: every part, or eight of another family.
+
+    In the families of `DESIGNS`, each `look_alikes` models in a row differ from their first in one trait.
+    """
     if family not in FAMILIES:
         raise DistrecError(f"there is no family of models called {family!r}; choose from {', '.join(FAMILIES)}")
     if count is not None and count < 1:
         raise DistrecError(f"the number of models must be at least 1, not {count}")
+    if look_alikes > 1 and family not in DESIGNS:
+        raise DistrecError(f"{family} have no look-alikes; choose from {', '.join(DESIGNS)}")
     if family == "parts":
         parts = draw_parts()
         if count and count > len(parts):
             raise DistrecError(f"there are {len(parts)} parts, not {count}")
         return dict(sorted(list(parts.items())[:count]))
-    draw, count = RANDOM_FAMILIES[family], count or DEFAULT_COUNT
-    return {
-        f"{family.removesuffix('s')}-{number:0{len(str(count))}}": draw(
-            np.random.default_rng([seed, number, MODEL_STREAM])
-        )
-        for number in range(1, count + 1)
-    }
+    numbers = range(1, (count or DEFAULT_COUNT) + 1)
+    if family in DESIGNS:
+        drawn = designed(family, len(numbers), np.random.default_rng([seed, 0, MODEL_STREAM]), look_alikes)
+    else:
+        drawn = [RANDOM_FAMILIES[family](np.random.default_rng([seed, number, MODEL_STREAM])) for number in numbers]
+    names = (f"{family.removesuffix('s')}-{number:0{len(str(len(numbers)))}}" for number in numbers)
+    return dict(zip(names, drawn, strict=True))
 
 
 def models(family: str, count: int | None = None, seed: int = 0) -> tuple[Model, ...]:

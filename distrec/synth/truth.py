@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -10,7 +11,7 @@ from distrec.core.arrays import Bools, Floats, Ints
 from distrec.core.models import View
 from distrec.core.poses import apply, similarity
 from distrec.core.shapes import Shape
-from distrec.synth.surfaces import is_silhouette
+from distrec.synth.surfaces import has_marks
 
 LEAST_VISIBLE = 0.3  # an instance that shows less of itself counts neither as a miss nor as a false alarm
 LEAST_OVERLAP = 0.05  # share of an instance that another must lie over to be listed in `occluded_by`
@@ -49,13 +50,22 @@ Truth = tuple[TrueInstance, ...]
 
 @lru_cache(maxsize=256)
 def is_symmetric(view: View) -> bool:
-    """Whether a view without print looks the same after some turn."""
-    if not is_silhouette(view):
-        return False
+    """Whether a view looks the same after some turn."""
     points = np.concatenate([_resample(ring) for ring in view.shape.rings]) - view.shape.centroid
     tree, tolerance = KDTree(points), SYMMETRY_TOLERANCE * view.shape.diameter
-    turned = (apply(similarity(360 / fold, 1), points[::10]) for fold in SYMMETRY_FOLDS)
-    return any(tree.query(probes, distance_upper_bound=tolerance)[0].max() < tolerance for probes in turned)
+    return any(
+        tree.query(apply(turn, points[::10]), distance_upper_bound=tolerance)[0].max() < tolerance
+        and _keeps_print(view, turn)
+        for turn in (similarity(360 / fold, 1) for fold in SYMMETRY_FOLDS)
+    )
+
+
+def _keeps_print(view: View, turn: Floats) -> bool:
+    x, y = view.shape.centroid * view.zoom - 0.5  # OpenCV counts from the centre of the first pixel
+    smooth = np.atleast_3d(cv2.GaussianBlur(view.pixels.astype(np.float32), (0, 0), 1))
+    about_centroid = similarity(0, 1, x, y) @ turn @ similarity(0, 1, -x, -y)
+    turned = cv2.warpAffine(smooth, about_centroid[:2], smooth.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+    return not has_marks(view, np.abs(np.atleast_3d(turned) - smooth))
 
 
 def _resample(ring: Floats) -> Floats:

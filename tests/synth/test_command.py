@@ -55,7 +55,9 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["generated:bolts"], "no family of models called 'bolts'"),
+        (["generated:cogs"], "no family of models called 'cogs'"),
+        (["generated:jigsaw", "--look-alikes", "2"], "jigsaw have no look-alikes"),
+        (["models", "--look-alikes", "2"], "needs generated models"),
         (["generated:jigsaw:many"], "not 'many'"),
         (["generated:jigsaw:0"], "at least 1"),
         (["generated:parts:99"], "there are 16 parts"),

@@ -8,8 +8,10 @@ from distrec.core.poses import angle_scale_mirrored, apply
 from distrec.geometry.raster import coverage
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.synth import shapes
+from distrec.synth.designs import DESIGNS
 from distrec.synth.scenes import render
 from distrec.synth.styles import STYLES
+from distrec.synth.surfaces import is_silhouette
 from distrec.synth.truth import is_symmetric
 
 ONE_CLEAN = replace(STYLES["clean"], objects=(1, 1))
@@ -29,9 +31,9 @@ def test_every_style_is_repeatable_and_holds_what_it_promises(pieces, name):
     assert style.objects[0] <= len(truth) <= style.objects[1]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_centroid_of_the_pixels_is_the_true_one(pieces, seed):
-    pixels, (instance,) = render(pieces, np.random.default_rng(seed), replace(ONE_CLEAN, finish="backlit"))
+@pytest.mark.parametrize(("seed", "slant"), [(0, None), (1, None), (2, (40, 60))])
+def test_the_centroid_of_the_pixels_is_the_true_one(pieces, seed, slant):
+    pixels, (instance,) = render(pieces, np.random.default_rng(seed), replace(ONE_CLEAN, finish="backlit", slant=slant))
     ink = float(pixels[0, 0, 0]) - pixels[..., 0]
     y, x = np.indices(ink.shape) + 0.5
     np.testing.assert_allclose([(ink * x).sum(), (ink * y).sum()] / ink.sum(), instance.shape.centroid, atol=0.01)
@@ -87,3 +89,37 @@ def test_models_depend_on_the_seed_and_not_on_the_count(family):
     assert np.array_equal(first[0], longer[0])
     assert not np.array_equal(first[0], other[0])
     assert not np.array_equal(*longer)
+
+
+def test_a_slant_shortens_one_direction_by_its_cosine_and_keeps_the_scale(pieces):
+    style = replace(ONE_CLEAN, slant=(60, 60), scale=(1, 1))
+    _, (instance,) = render(pieces[:1], np.random.default_rng(0), style)
+    near = apply(instance.pose, pieces[0].views[0].shape.centroid + np.array([[0, 0], [0.01, 0], [0, 0.01]]))
+    np.testing.assert_allclose(np.linalg.svd((near[1:] - near[0]) / 0.01)[1], [2**0.5, 0.5**0.5], atol=1e-3)
+
+
+def test_a_drawing_has_right_angles_unless_a_model_has_its_own(pieces):
+    models = [pieces[0], replace(pieces[1], angle=(20, 30), mirror=True)]
+    _, truth = render(models, np.random.default_rng(0), replace(STYLES["drawing"], size=(300, 200), objects=(24, 24)))
+    first, second = ([angle_scale_mirrored(i.pose, np.zeros(2)) for i in truth if i.model == m.name] for m in models)
+    assert {(round(angle) % 360, mirrored) for angle, _, mirrored in first} == {(90 * k, False) for k in range(4)}
+    assert all(20 <= angle <= 30 for angle, _, _ in second) and any(mirrored for _, _, mirrored in second)
+
+
+@pytest.mark.parametrize("family", DESIGNS)
+def test_designed_families_are_repeatable_and_no_two_models_are_equal(family):
+    first, again = ([one.tobytes() for one in shapes.pictures(family, 4, 0, 2).values()] for _ in range(2))
+    assert first == again and len(set(first)) == 4
+
+
+def test_look_alikes_share_more_than_strangers_do():
+    sizes = [picture.shape for picture in shapes.pictures("playing-cards", 6, 0, 3).values()]
+    assert sizes[0] == sizes[1] == sizes[2] != sizes[3] == sizes[4] == sizes[5]
+
+
+def test_sparse_print_is_kept_and_counts_for_symmetry():
+    picture = np.pad(np.full((100, 160, 4), 255, np.uint8), ((5, 5), (5, 5), (0, 0)))
+    picture[20:32, 20:32, :3] = 0
+    for marks, symmetric in ((picture, False), (np.minimum(picture, picture[::-1, ::-1]), True)):
+        (view,) = model_from_picture("card", marks).views
+        assert (is_silhouette(view), is_symmetric(view)) == (False, symmetric)
