@@ -13,14 +13,27 @@ from distrec.version import __version__
 
 if TYPE_CHECKING:
     from distrec.api import Library, recognize, run
+    from distrec.results.calibration import Calibration
     from distrec.results.detections import Detections
     from distrec.results.instance import Instance
     from distrec.store.reader import Run, open_run
 
-__all__ = ["Detections", "DistrecError", "Instance", "Library", "Run", "__version__", "open_run", "recognize", "run"]
+__all__ = [
+    "Calibration",
+    "Detections",
+    "DistrecError",
+    "Instance",
+    "Library",
+    "Run",
+    "__version__",
+    "open_run",
+    "recognize",
+    "run",
+]
 
 # Imported on first use, so that the command line starts without NumPy, Numba, Dask and Zarr.
 _MODULE_OF = {
+    "Calibration": "distrec.results.calibration",
     "Detections": "distrec.results.detections",
     "Instance": "distrec.results.instance",
     "Library": "distrec.api",

@@ -1,7 +1,6 @@
 """What ``import distrec`` offers."""
 
 import hashlib
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -23,6 +22,7 @@ from distrec.pipeline.libraries import matcher_of, prepare_library
 from distrec.pipeline.placement import FanOutName, Placement
 from distrec.pipeline.runs import FinishedRun, Request, execute
 from distrec.recognition.matcher import Matcher
+from distrec.results.calibration import Calibration, units_of
 from distrec.results.detections import Detections, check_min_score
 from distrec.store.folders import open_folder
 from distrec.store.progress import Progress
@@ -36,7 +36,7 @@ Region = tuple[int, int, int, int]
 
 
 class Library:
-    """The objects to look for."""
+    """The objects to look for. Make one with `load` or `from_pictures`, and keep it: it holds its index."""
 
     def __init__(self, models: Iterable[Model], fingerprint: str | None = None) -> None:
         self.models = tuple(sorted(models, key=lambda model: model.name))
@@ -54,11 +54,18 @@ class Library:
 
     @classmethod
     def from_pictures(cls, pictures: Mapping[str, Any]) -> Self:
-        """Make a model of each array, path or PIL image, named by its key."""
+        """Make a model of each value, named by its key.
+
+        A value is a picture of the object, or a list of its views. A picture is an array (grey, RGB or RGBA), a path,
+        the bytes of an image file or a PIL image.
+
+        >>> Library.from_pictures({"washer": "washer.png", "nut": ["nut-flat.png", "nut-side.png"]})
+        """
         return cls(model_from_picture(name, picture) for name, picture in pictures.items())
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The models' names, sorted."""
         return tuple(model.name for model in self.models)
 
     def __len__(self) -> int:
@@ -90,9 +97,35 @@ def recognize(
     params: Params | Location | None = None,
     min_score: float | None = None,
 ) -> Detections:
-    """Find the library's objects in one image: an array (grey or RGB), a path or a PIL image.
+    """Find the library's objects in one image.
 
-    The options are those of `run`. The first call with a library and options indexes it; later ones are quick.
+    The first call with a library and options indexes it; later ones are quick, and may come from several threads.
+
+    Parameters
+    ----------
+    image
+        An array (grey or RGB), a path or URL, the bytes of an image file, or a PIL image.
+    library
+        From `Library.load` or `Library.from_pictures`.
+    scale
+        (min, max) of the size in the image over that in the model's picture; by default any. A narrow one is faster.
+    angle
+        (min, max) of the turn in degrees, counter-clockwise; by default any.
+    mirror
+        Also find objects that lie flipped over.
+    cues
+        With ``"outline"`` only the shape counts; with ``"appearance"`` only printed models are sought.
+    region
+        x, y, width and height of the part to search. Positions stay those of the whole image.
+    params
+        What `distrec learn` fitted, or its file.
+    min_score
+        The threshold for all models, from 0.05 to 1; by default each has its own, or else 0.5.
+
+    Returns
+    -------
+    Detections
+        A sequence of `Instance`, best first.
     """
     if not isinstance(library, Library):
         raise DistrecError(f"expected a library from distrec.Library.load(folder), not {library!r:.80}")
@@ -118,6 +151,7 @@ def run(
     params: Params | Location | None = None,
     min_score: float | None = None,
     pixel_size_mm: float | None = None,
+    calibration: Calibration | Location | None = None,
     limit: int | None = None,
     forget_others: bool = False,
     workers: int | None = None,
@@ -142,6 +176,8 @@ def run(
         (min, max) of the size in the scene over that in the model's picture, and of degrees counter-clockwise.
     mirror
         Also find objects that lie flipped over.
+    cues
+        With ``"outline"`` only the shape counts; with ``"appearance"`` only printed models are sought.
     region
         x, y, width and height of the part of each scene to search.
     params
@@ -150,6 +186,8 @@ def run(
         The threshold for all models; by default each has its own, or else 0.5.
     pixel_size_mm
         Adds positions in millimetres to the table.
+    calibration
+        Instead of that, an OpenCV file with a plane's homography and the lens's distortion.
     limit
         Do only the first scenes, and draw what was found in ``out/preview``.
     forget_others
@@ -166,8 +204,7 @@ def run(
         Called a few times a second.
     """
     check_min_score(min_score)
-    if pixel_size_mm is not None and not 0 < pixel_size_mm < math.inf:
-        raise DistrecError(f"the pixel size must be a positive number of millimetres, not {pixel_size_mm:g}")
+    units = units_of(pixel_size_mm, calibration)
     if limit is not None and limit < 1:
         raise DistrecError(f"the limit must be at least 1, not {limit}")
     search = _search(scale, angle, mirror, cues, region, params)
@@ -182,7 +219,7 @@ def run(
             [folder.url, os.fspath(models)],
         )
     refs = list_scenes([scenes] if isinstance(scenes, str | os.PathLike) else list(scenes), exclude=excluded)
-    request = Request(fingerprint, load, refs, search, min_score, pixel_size_mm, limit, forget_others)
+    request = Request(fingerprint, load, refs, search, min_score, units, limit, forget_others)
 
     restore_threads = limit_threads()
     try:
@@ -228,5 +265,5 @@ def _fingerprint_of(model: Model) -> object:
     for view in model.views:
         arrays = (view.pixels, view.mask, *view.shape.rings)
         hashes = [(array.shape, hashlib.sha256(array.tobytes()).hexdigest()) for array in arrays]
-        views.append((hashes, view.zoom, view.full_frame, view.cut_out))
+        views.append((hashes, view.zoom, view.full_frame, view.cut_out, view.points))
     return model.name, model.scale, model.min_score, model.angle, model.mirror, model.cues, model.symmetry, views

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from distrec.cli.check import check
 from distrec.cli.demo import demo
 from distrec.cli.evaluate import evaluate
 from distrec.cli.export import export
@@ -45,6 +46,7 @@ app.command(context_settings=PASSES_ARGUMENTS_ON)(submit)
 app.command()(status)
 app.command()(export)
 app.command()(report)
+app.command()(check)
 app.command()(evaluate)
 app.command()(models)
 app.command()(synth)

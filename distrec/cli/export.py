@@ -34,6 +34,13 @@ def export(
     out: Annotated[str, typer.Option("--out", "-o", metavar="PATH", help="File or folder to write.")],
     masks: Annotated[Masks, typer.Option(help="What shows of each object, or its hidden parts too.")] = Masks.visible,
     min_score: NewMinScore = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this model's instances; give it again for more.")
+    ] = None,
+    max_points: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="For COCO, YOLO and LabelMe: simplify each polygon to this, for editing."),
+    ] = None,
     images: Annotated[
         bool, typer.Option(help="Copy the scenes into YOLO and LabelMe folders, and for COCO if there are stacks.")
     ] = True,
@@ -56,10 +63,12 @@ def export(
       coco-results  COCO results list, for pycocotools
       csv, parquet  a row per instance
       scenes        CSV with a row per scene: status, count, error
+      counts        CSV with a row per scene and a column per model
 
     \b
     A folder:
       yolo          YOLO segmentation data set
+      yolo-boxes    YOLO data set of upright boxes
       yolo-obb      YOLO data set of oriented boxes
       labelme       a LabelMe file per scene
       labels        a 16-bit PNG per scene, numbering the instances
@@ -76,6 +85,8 @@ def export(
         out,
         masks=masks,
         min_score=min_score,
+        models=model or (),
+        max_points=max_points,
         images=images,
         ids=ids,
         split=split,

@@ -89,6 +89,14 @@ PixelSize = Annotated[
     float | None,
     typer.Option("--pixel-size", metavar="MM", help="Width of a scene pixel; adds positions and areas in millimetres."),
 ]
+CalibrationFile = Annotated[
+    str | None,
+    typer.Option(
+        "--calibration",
+        metavar="FILE",
+        help="OpenCV file with a plane's homography and the lens's distortion; adds millimetres on that plane.",
+    ),
+]
 Workers = Annotated[
     int | None, typer.Option("--workers", min=1, metavar="N", help="Threads to use.  [default: all cores]")
 ]

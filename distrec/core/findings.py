@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Arrays, Floats, Ints, offsets_of
-from distrec.core.shapes import Shape
+from distrec.core.shapes import NamedPoint, Shape
 
 OUTLINE_CUE = 1
 APPEARANCE_CUE = 2
+MISSING, EXTRA = 0, 1  # the kinds of defect
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class CatalogueEntry:
     symmetry: int  # turns that leave it unchanged: 1 for none, n for n-fold, 0 for a round one
     cues: int  # OUTLINE_CUE | APPEARANCE_CUE
     min_score: float | None  # the model's own threshold
+    points: tuple[NamedPoint, ...] = ()
 
 
 Catalogue = tuple[CatalogueEntry, ...]
@@ -43,6 +45,7 @@ def catalogue_to_arrays(catalogue: Catalogue) -> tuple[Arrays, list[dict[str, An
             "symmetry": int(entry.symmetry),
             "cues": int(entry.cues),
             "min_score": None if entry.min_score is None else float(entry.min_score),
+            "points": [list(point) for point in entry.points],
         }
         for entry in catalogue
     ]
@@ -53,6 +56,7 @@ def catalogue_from_arrays(arrays: Arrays, entries: list[dict[str, Any]]) -> Cata
     """Undo `catalogue_to_arrays`."""
     rings = [arrays["points"][start:stop] for start, stop in pairwise(arrays["ring_offsets"])]
     shapes = [Shape(tuple(rings[start:stop])) for start, stop in pairwise(arrays["entry_offsets"])]
+    entries = [plain | {"points": tuple(map(tuple, plain.get("points", ())))} for plain in entries]
     return tuple(CatalogueEntry(shape=shape, **plain) for shape, plain in zip(shapes, entries, strict=True))
 
 
@@ -73,3 +77,9 @@ class Findings(NamedTuple):
     # A store of release 0.1.0 lacks the rest, and then has no rows of them.
     touching: Ints = np.zeros((0, 2), np.int32)  # (Q, 2) int32 pairs that overlap, but whose order cannot be told
     runners_up: Ints = np.zeros((0, 2), np.int32)  # (U, 2) int32 an instance, and the entry that it may be instead
+    inspected: Ints = np.zeros(0, np.int32)  # (I,) int32 the instances that could be examined for defects
+    defect_rings: Ints = np.zeros((0, 3), np.int32)  # (D, 3) int32 instance, MISSING or EXTRA, number of points
+    defect_points: Floats = np.zeros((0, 2), np.float32)  # (K, 2) float32 like `cover_points`
+    plain_background: Ints = np.zeros(0, np.uint8)  # (1,) uint8 1 if strangers could be looked for
+    stranger_rings: Ints = np.zeros(0, np.int32)  # (S,) int32 number of points around each object that is no instance
+    stranger_points: Floats = np.zeros((0, 2), np.float32)  # (K, 2) float32 likewise

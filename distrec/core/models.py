@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from distrec.core.arrays import Pixels
 from distrec.core.settings import Cues, Search
-from distrec.core.shapes import Shape
+from distrec.core.shapes import NamedPoint, Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class View:
     zoom: float = 1.0  # size of `pixels` over the size of the picture; below 1 for a very large one
     full_frame: bool = False  # the object fills its picture, so `shape` is only the frame
     cut_out: bool = False  # the shape was given, as alpha, a polygon or a drawing; nothing is known outside it
+    points: tuple[NamedPoint, ...] = ()  # in the picture's own pixels
 
 
 @dataclass(frozen=True, eq=False)

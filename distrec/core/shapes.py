@@ -8,6 +8,8 @@ import numpy as np
 from distrec.core.arrays import Floats
 from distrec.core.poses import apply
 
+NamedPoint = tuple[str, float, float]  # name, x, y
+
 
 def signed_area(ring: Floats) -> float:
     """Area of a (K, 2) ring: positive if it runs clockwise as seen."""

@@ -100,16 +100,17 @@ def segmentation(region: Region) -> list[list[int]]:
 
 
 def _category_ids(selection: Selection) -> dict[str, int]:
-    return {name: id_ for id_, name in enumerate(selection.run.model_names, start=1)}
+    return {name: id_ for id_, name in enumerate(selection.model_names, start=1)}
 
 
 def _annotations(
     selection: Selection, scene: SelectedScene, category_ids: dict[str, int], first_id: int
 ) -> Iterator[dict[str, Any]]:
+    ids = {instance.index: id_ for id_, instance in enumerate(scene.detections or (), first_id)}
     for instance in scene.detections or ():
         region, transform = selection.region(instance), instance.transform.tolist()
         yield {
-            "id": first_id + instance.index,
+            "id": ids[instance.index],
             "image_id": scene.number,
             "category_id": category_ids[instance.model],
             "score": instance.score,
@@ -118,11 +119,16 @@ def _annotations(
             "bbox": region.box,
             "visible": round(instance.visible, 4),
             "cut_by_frame": instance.cut_by_frame,
-            "occluded_by": [first_id + index for index in instance.occluded_by],
-            "overlaps": [first_id + index for index in instance.overlaps],
+            "occluded_by": [ids[index] for index in instance.occluded_by if index in ids],
+            "overlaps": [ids[index] for index in instance.overlaps if index in ids],
             "runner_up": instance.runner_up,
+            "missing": instance.missing and round(instance.missing, 4),
+            "extra": instance.extra and round(instance.extra, 4),
+            "points": {name: [round(x, 2), round(y, 2), shows] for name, (x, y, shows) in instance.points.items()},
             "transform": transform[:2] if transform[2] == AFFINE_ROW else transform,
-            "segmentation": segmentation(region),
+            "segmentation": [selection.polygon(region).round(2).ravel().tolist()]
+            if selection.max_points and region.area
+            else segmentation(region),
             "outline": simplified(instance.outline, OUTLINE_TOLERANCE_PX).round(2).ravel().tolist(),
         }
 

@@ -44,10 +44,10 @@ class SceneFiles:
 
 def write_per_scene(selection: Selection, out: OutputFolder, write: Callable[[SceneFiles], None]) -> None:
     """Call `write` for each scene that is done, and add the two tables that say what each file holds."""
-    stems, originals, pixel_size_mm = Stems(), Originals(), selection.run.pixel_size_mm
+    stems, originals, run = Stems(), Originals(), selection.run
     with (
         csv_writer(out.file(SCENES_TABLE), [*table.SCENE_COLUMNS, "stem"], selection) as scene_rows,
-        csv_writer(out.file(DETECTIONS_TABLE), table.columns(pixel_size_mm), selection) as instance_rows,
+        csv_writer(out.file(DETECTIONS_TABLE), table.columns(run.units, run.catalogue), selection) as instance_rows,
         picture_threads() as submit,
     ):
         for scene in selection:
@@ -55,5 +55,5 @@ def write_per_scene(selection: Selection, out: OutputFolder, write: Callable[[Sc
             stem = stems.for_scene(scene.ref)  # for a failed scene too, so that mending it renames no other
             scene_rows.writerow([*scene_row(scene), table.as_text(stem)])
             if scene.detections is not None:
-                instance_rows.writerows(table.rows(scene.detections, pixel_size_mm))
+                instance_rows.writerows(table.rows(scene.detections, run.units))
                 write(SceneFiles(scene.ref, scene.detections, stem, originals, out, submit))

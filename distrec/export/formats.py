@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +24,8 @@ def export(
     *,
     masks: str = Masks.visible,
     min_score: float | None = None,
+    models: Collection[str] = (),
+    max_points: int | None = None,
     images: bool = True,
     ids: Truth | None = None,
     split: float | None = None,
@@ -40,10 +42,12 @@ def export(
         Format.csv: tables.write_csv,
         Format.parquet: tables.write_parquet,
         Format.scenes: tables.write_scenes,
+        Format.counts: tables.write_counts,
     }
     folders: dict[str, Callable[[Selection, OutputFolder], None]] = {
         Format.yolo: partial(yolo.write_segments, images=images, split=share),
         Format.yolo_obb: partial(yolo.write_oriented_boxes, images=images, split=share),
+        Format.yolo_boxes: partial(yolo.write_boxes, images=images, split=share),
         Format.labelme: partial(labelme.write_labelme, images=images),
         Format.labels: rasters.write_label_images,
         Format.cutouts: rasters.write_cutouts,
@@ -53,12 +57,14 @@ def export(
             raise DistrecError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     if ids and format != Format.coco_results:
         raise DistrecError("--ids-from applies only to --format coco-results")
-    if split is not None and format not in (Format.yolo, Format.yolo_obb):
-        raise DistrecError("--split applies only to --format yolo and yolo-obb")
+    if split is not None and format not in (Format.yolo, Format.yolo_obb, Format.yolo_boxes):
+        raise DistrecError("--split applies only to --format yolo, yolo-obb and yolo-boxes")
+    if max_points is not None and format not in (Format.coco, Format.yolo, Format.labelme):
+        raise DistrecError("--max-points applies only to --format coco, yolo and labelme")
     if not 0 <= share < 1:
         raise DistrecError(f"--split is the share of the scenes for validation, from 0 to under 1, not {share:g}")
 
-    selection = Selection(run, min_score, Masks(masks))
+    selection = Selection(run, min_score, Masks(masks), [models] if isinstance(models, str) else models, max_points)
     if format == Format.coco and images and any(entry.ref.page is not None for entry in run.entries()):
         folder_path = Path(path).with_name(f"{Path(path).stem}-images")
         with output_file(path, overwrite) as file, output_folder(folder_path, format, overwrite) as folder:

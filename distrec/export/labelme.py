@@ -6,7 +6,6 @@ from typing import Any
 from distrec.export.destination import OutputFolder
 from distrec.export.folders import SceneFiles, write_per_scene
 from distrec.export.selection import Selection
-from distrec.results.polygons import polygon
 
 FORMAT_VERSION = "5.0.1"  # LabelMe warns of a file from another major version
 
@@ -18,7 +17,7 @@ def write_labelme(selection: Selection, out: OutputFolder, images: bool) -> None
         shapes = [
             {
                 "label": instance.model,
-                "points": polygon(region).tolist(),
+                "points": selection.polygon(region).tolist(),
                 "group_id": instance.index,
                 "description": f"score {instance.score:.3f}",
                 "shape_type": "polygon",

@@ -10,12 +10,14 @@ class Format(StrEnum):
     coco_results = "coco-results"
     yolo = "yolo"
     yolo_obb = "yolo-obb"
+    yolo_boxes = "yolo-boxes"
     labelme = "labelme"
     labels = "labels"
     cutouts = "cutouts"
     csv = "csv"
     parquet = "parquet"
     scenes = "scenes"
+    counts = "counts"
 
 
 class Masks(StrEnum):

@@ -18,7 +18,7 @@ def write_label_images(selection: Selection, out: OutputFolder) -> None:
 
     def write(scene: SceneFiles) -> None:
         detections = scene.detections
-        if len(detections) > MOST_LABELS:
+        if max((instance.index for instance in detections), default=0) >= MOST_LABELS:
             raise DistrecError(f"{scene.ref.name} has more than the {MOST_LABELS} instances that a PNG can label")
 
         def paint() -> None:
@@ -37,7 +37,7 @@ def write_label_images(selection: Selection, out: OutputFolder) -> None:
 def write_cutouts(selection: Selection, out: OutputFolder) -> None:
     """A PNG per instance, transparent outside its mask, in a folder per model."""
     stems = Stems()
-    folders = {model: stems.for_name(model) for model in selection.run.model_names}
+    folders = {model: stems.for_name(model) for model in selection.model_names}
 
     def write(scene: SceneFiles) -> None:
         wanted = selection.with_pixels(scene.detections)

@@ -1,6 +1,7 @@
-"""The instance table as CSV or Parquet, and the scene table."""
+"""The instance table as CSV or Parquet, and the tables by scene."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -25,21 +26,34 @@ def csv_writer(path: Path, header: Sequence[str], selection: Selection) -> Itera
 
 def scene_row(scene: SelectedScene) -> list[Any]:
     """A scene's row in the scene table."""
-    return table.scene_row(scene.ref.name, scene.status, len(scene.detections or ()), scene.error)
+    strangers = None if scene.detections is None else scene.detections.stranger_count
+    return table.scene_row(scene.ref.name, scene.status, len(scene.detections or ()), scene.error, strangers)
 
 
 def write_csv(selection: Selection, path: Path) -> None:
     """A row per instance, as in a run's detections.csv."""
-    with csv_writer(path, table.columns(selection.run.pixel_size_mm), selection) as writer:
+    with csv_writer(path, table.columns(selection.run.units, selection.run.catalogue), selection) as writer:
         for scene in selection:
             if scene.detections:
-                writer.writerows(table.rows(scene.detections, selection.run.pixel_size_mm))
+                writer.writerows(table.rows(scene.detections, selection.run.units))
 
 
 def write_scenes(selection: Selection, path: Path) -> None:
     """A row per scene, failed and empty ones too."""
     with csv_writer(path, table.SCENE_COLUMNS, selection) as writer:
         writer.writerows(map(scene_row, selection))
+
+
+def write_counts(selection: Selection, path: Path) -> None:
+    """A row per scene and a column per model. A scene that is not done has empty cells, not zeros."""
+    models = selection.model_names
+    with csv_writer(path, ["scene", "status", *map(table.as_text, models), "strangers"], selection) as writer:
+        for scene in selection:
+            counts: list[int | None] = [None] * (len(models) + 1)
+            if scene.detections is not None:
+                found = Counter(model for model, _ in scene.detections.models_and_scores())
+                counts = [*(found[model] for model in models), scene.detections.stranger_count]
+            writer.writerow([table.as_text(scene.ref.name), scene.status, *counts])
 
 
 def write_parquet(selection: Selection, path: Path) -> None:
@@ -54,11 +68,12 @@ def write_parquet(selection: Selection, path: Path) -> None:
         int: pyarrow.int64(),
         float: pyarrow.float64(),
         bool: pyarrow.bool_(),
+        table.FLAG_OR_NONE: pyarrow.bool_(),
         tuple: pyarrow.list_(pyarrow.int64()),
     }
-    pixel_size_mm = selection.run.pixel_size_mm
-    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in table.column_types(pixel_size_mm).items()})
-    records = (row for scene in selection if scene.detections for row in table.records(scene.detections, pixel_size_mm))
+    units, catalogue = selection.run.units, selection.run.catalogue
+    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in table.column_types(units, catalogue).items()})
+    records = (row for scene in selection if scene.detections for row in table.records(scene.detections, units))
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         while group := list(islice(records, ROW_GROUP_ROWS)):
             writer.write_table(pyarrow.table(list(map(list, zip(*group, strict=True))), schema=schema))

@@ -1,4 +1,4 @@
-"""YOLO data sets, for segmentation or for oriented boxes."""
+"""YOLO data sets, for segmentation, for upright boxes or for oriented ones."""
 
 import hashlib
 import logging
@@ -22,12 +22,22 @@ TRAINERS_CACHE = "labels.cache"  # Ultralytics' copy of the labels; older releas
 
 def write_segments(selection: Selection, out: OutputFolder, images: bool, split: float) -> None:
     """One polygon per instance."""
-    _write(selection, out, images, split, polygon)
+    _write(selection, out, images, split, selection.polygon)
+
+
+def write_boxes(selection: Selection, out: OutputFolder, images: bool, split: float) -> None:
+    """The centre and the size of the upright box around each mask."""
+    _write(selection, out, images, split, _centre_and_size)
 
 
 def write_oriented_boxes(selection: Selection, out: OutputFolder, images: bool, split: float) -> None:
     """The four corners of the smallest rectangle around each mask."""
     _write(selection, out, images, split, _smallest_rectangle)
+
+
+def _centre_and_size(region: Region) -> Floats:
+    x, y, width, height = region.box
+    return np.array([[x + width / 2, y + height / 2], [width, height]])
 
 
 def _smallest_rectangle(region: Region) -> Floats:
@@ -37,7 +47,7 @@ def _smallest_rectangle(region: Region) -> Floats:
 def _write(
     selection: Selection, out: OutputFolder, images: bool, split: float, points_of: Callable[[Region], Floats]
 ) -> None:
-    names = dict(enumerate(selection.run.model_names))
+    names = dict(enumerate(selection.model_names))
     classes = {name: number for number, name in names.items()}
     settings = yaml.safe_dump(
         {"train": "train.txt", "val": "val.txt", "nc": len(names), "names": names}, sort_keys=False

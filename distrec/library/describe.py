@@ -45,7 +45,7 @@ def describe(models: Sequence[Model], search: Search) -> Description:
             symmetry = symmetry_of(look) if model.symmetry is None else model.symmetry
             symmetries = symmetry, (symmetry if look.marks is None else symmetry_of(look._replace(marks=None)))
             entry = CatalogueEntry(
-                model.name, number, view.shape, symmetry, _cues(view, picture, look, own), model.min_score
+                model.name, number, view.shape, symmetry, _cues(view, picture, look, own), model.min_score, view.points
             )
             flips = own.mirror and not (own.angle is None and _has_mirror_axis(view, picture, look))
             for mirrored in (False, True)[: (1 + flips) * bool(entry.cues)]:

@@ -23,6 +23,7 @@ from distrec.pipeline.placement import Placement
 from distrec.pipeline.preview import PREVIEW, write_preview
 from distrec.pipeline.work import Job, Tally
 from distrec.recognition.matcher import MATCHING_VERSION
+from distrec.results.calibration import Calibration, Units
 from distrec.store.batches import scene_keys
 from distrec.store.catalogues import write_catalogue
 from distrec.store.folders import Folder
@@ -59,7 +60,7 @@ class Request:
     scenes: SceneList
     search: Search
     min_score: float | None
-    pixel_size_mm: float | None
+    units: Units
     limit: int | None  # do only this many of the scenes, and draw what is found
     forget_others: bool  # the run keeps no scenes but those that are done now
 
@@ -136,7 +137,8 @@ def _stored_state(
         results=f"results/{matching}",
         scene_count=len(scenes),
         min_score=request.min_score,
-        pixel_size_mm=request.pixel_size_mm,
+        pixel_size_mm=None if isinstance(request.units, Calibration) else request.units,
+        calibration=request.units.to_json() if isinstance(request.units, Calibration) else None,
         search=search,
         distrec_version=__version__,
     )
@@ -172,4 +174,4 @@ def _whole_state(folder: Folder, state: State, coverage: Coverage, earlier: Stat
 
 
 def _settings_of(state: State) -> tuple[object, ...]:
-    return state.results, state.min_score, state.pixel_size_mm
+    return state.results, state.min_score, state.units

@@ -75,7 +75,7 @@ def recognize(job: Job, screened: Screened, matches: list[Any]) -> Outcome:
     try:
         findings = matcher.recognize(screened.scene, matches)
         detections = Detections(findings, matcher.catalogue, job.state.min_score, scene=screened.name)
-        return Result(findings, rows_of(detections, job.state.pixel_size_mm), screened.new_features, screened.checksum)
+        return Result(findings, rows_of(detections, job.state.units), screened.new_features, screened.checksum)
     except Exception as error:
         return failure_from(error)
 

@@ -23,7 +23,7 @@ LINE_PX = 15  # height of a line of the caption
 VEIL = 0.7  # share of PAPER laid over what is not the object
 PAPER: Colour = (190, 196, 208)  # black, white and mid-grey parts all show on it
 CAPTION: Colour = (240, 240, 240)
-OUTLINE, HOLE = PALETTE[0], PALETTE[1]
+OUTLINE, HOLE, POINT = PALETTE[:3]
 
 _CUES = {OUTLINE_CUE: "outline", APPEARANCE_CUE: "appearance"}
 
@@ -81,6 +81,11 @@ def _picture(view: View, side: int) -> Pixels:
         line = [np.rint((zoom * ring + shift) * 2**SUBPIXEL_BITS).astype(np.int32)]
         for colour, width_px in ((INK, 3), (OUTLINE if signed_area(ring) > 0 else HOLE, 2)):
             cv2.polylines(tile, line, True, colour, width_px, cv2.LINE_AA, SUBPIXEL_BITS)
+    for name, x, y in view.points:
+        place = np.rint(zoom * np.array([x, y]) + shift).clip(-side, 2 * side).astype(int).tolist()
+        for colour, width_px in ((INK, 3), (POINT, 1)):
+            cv2.drawMarker(tile, place, colour, cv2.MARKER_CROSS, LINE_PX, width_px)
+            cv2.putText(tile, name, (place[0] + 5, place[1] - 5), FONT, FONT_SCALE, colour, width_px, cv2.LINE_AA)
     return np.asarray(tile, np.uint8)
 
 

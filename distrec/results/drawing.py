@@ -11,6 +11,7 @@ import numpy as np
 from distrec.core.arrays import Array, Bools, Floats, Pixels
 from distrec.core.errors import DistrecError
 from distrec.results.instance import Instance
+from distrec.results.polygons import polygon, simplified
 from distrec.results.regions import Box, Region
 from distrec.results.scene_instances import SceneInstances
 from distrec.results.strokes import strokes
@@ -32,8 +33,11 @@ PALETTE: tuple[Colour, ...] = (  # light enough to carry dark text, and far apar
     (255, 90, 80),
     (240, 215, 175),
 )
+ALARM: Colour = (255, 30, 30)  # of what is missing, and of strangers
+SURPLUS: Colour = (255, 0, 255)  # of what is extra
 TINT = 0.22  # share of its colour laid over what shows of an instance
 PLAIN_SIDE_PX = 900  # pictures up to this size get the thinnest lines and smallest labels
+STRANGER_STEP = 0.005  # of the scene's side: a stranger's outline is drawn without steps of this size
 DASH_STEPS, GAP_STEPS = 3, 4  # a step is about one line width
 SUBPIXEL_BITS = 4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -81,9 +85,19 @@ def draw(detections: SceneInstances, pixels: Array, max_side: int | None = None)
     for instance in instances:
         _outline(canvas, instance, colours[instance.model], zoom, weight)
     labelled = np.zeros(canvas.shape[:2], bool)
+    for region in detections.strangers or ():
+        ring = _fixed_point(simplified(polygon(region) * zoom, STRANGER_STEP * max(canvas.shape)))
+        for colour, line_px in ((INK, round(weight) + 2), (ALARM, round(weight) + 1)):
+            cv2.polylines(canvas, [ring], True, colour, line_px, cv2.LINE_AA, SUBPIXEL_BITS)
+        if patch := _Patch.of(region, canvas, zoom):
+            _label(canvas, labelled, "?", patch, ALARM, weight)
     for instance, patch in zip(instances[::-1], patches[::-1], strict=True):
         if patch:
             _label(canvas, labelled, f"{instance.model} {instance.score:.2f}", patch, colours[instance.model], weight)
+    for instance in instances:
+        for region, colour in ((instance.missing_region, ALARM), (instance.extra_region, SURPLUS)):
+            if region.area and (patch := _Patch.of(region, canvas, zoom)):
+                canvas[patch.box.slices][patch.mask > 0] = colour
     return canvas
 
 

@@ -2,10 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from distrec.core.arrays import Bools, Floats
 from distrec.core.shapes import Shape
-from distrec.results.regions import Region
+from distrec.results.regions import Box, Region
+
+
+class Point(NamedTuple):
+    """One of a model's named points, in the scene."""
+
+    x: float
+    y: float
+    shows: bool  # it is within the frame, and nothing lies or may lie over it
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +40,15 @@ class Instance:
     view: int  # which of the model's pictures it matched, from 0
     runner_up: str | None  # another model that it may be instead
     overlaps: tuple[int, ...]  # `index` of each instance that overlaps it, where neither can be told to lie on top
+    missing: float | None  # share of its area where the background shows instead; None if that cannot be told
+    extra: float | None  # area of the material outside its outline, as a share of its own; likewise
+    points: dict[str, Point] = field(repr=False)  # those that models.yaml names
     transform: Floats = field(repr=False)  # (3, 3) model picture to scene
     model_shape: Shape = field(repr=False)  # in the model's picture
     whole_region: Region = field(repr=False)  # the masks in compact form
     visible_region: Region = field(repr=False)
+    missing_region: Region = field(repr=False)
+    extra_region: Region = field(repr=False)
 
     @cached_property
     def shape(self) -> Shape:
@@ -46,6 +60,11 @@ class Instance:
         """(K, 2) x, y of the whole outer outline, hidden parts included; around separate pieces, their convex hull."""
         return Shape((self.model_shape.outline,)).placed(self.transform).rings[0]
 
+    @property
+    def bbox(self) -> Box:
+        """x, y, width and height in whole pixels of what shows of it; all zero if nothing does."""
+        return self.visible_region.box
+
     def whole_mask(self) -> Bools:
         """(H, W): the scene's pixels whose centres lie on the object, whether it shows there or not."""
         return self.whole_region.mask()
@@ -53,3 +72,11 @@ class Instance:
     def visible_mask(self) -> Bools:
         """(H, W): the whole mask, less the instances and unknown objects that lie on it."""
         return self.visible_region.mask()
+
+    def missing_mask(self) -> Bools:
+        """(H, W): where the object should show and the background does, as at a chip or a lost tooth."""
+        return self.missing_region.mask()
+
+    def extra_mask(self) -> Bools:
+        """(H, W): where the object goes on past its model's outline, as at a burr or a filled hole."""
+        return self.extra_region.mask()

@@ -11,6 +11,7 @@ from distrec.core.shapes import signed_area
 from distrec.results.regions import Region
 
 SMOOTHING_PX = 0.6  # just over the half pixel by which a mask's steps stray from a straight edge
+MIN_POINTS = 4  # that a polygon can be limited to
 
 
 def pixel_rings(region: Region) -> list[Floats]:
@@ -32,15 +33,38 @@ def pixel_polygons(region: Region) -> list[Floats]:
     return list(map(_joined, pieces))
 
 
-def polygon(region: Region) -> Floats:
-    """A region that is not empty as one (K, 2) polygon without steps, within about half a pixel of its borders."""
+def polygon(region: Region, max_points: int | None = None) -> Floats:
+    """A region that is not empty as one (K, 2) polygon without steps, within about half a pixel of its borders.
+
+    To keep within `max_points` it strays further, and loses its smallest holes and pieces.
+    """
     rings = []
     for corners in pixel_rings(region):
         following = np.concatenate([corners[1:], corners[:1]])
         half_step = np.sign(following - corners) / 2
         ring = simplified(np.hstack([corners + half_step, following - half_step]).reshape(-1, 2), SMOOTHING_PX)
         rings.append(ring if len(ring) >= 4 else corners)
-    return _joined(rings)
+    return _joined(_coarsened(rings, max_points) if max_points else rings)
+
+
+def _coarsened(rings: list[Floats], max_points: int) -> list[Floats]:
+    """Drop the corners of least area (Visvalingam) until there are few enough, with the two that each bridge adds."""
+    rings = sorted(rings, key=signed_area, reverse=True)
+    areas = list(map(_corner_areas, rings))
+    while sum(len(ring) + 2 for ring in rings) - 2 > max_points:
+        first = int(len(rings[0]) == 3)  # the main ring stays
+        least = first + int(np.argmin([one.min() for one in areas[first:]]))
+        rings[least] = np.delete(rings[least], areas[least].argmin(), axis=0)
+        areas[least] = _corner_areas(rings[least])
+        if len(rings[least]) < 3:
+            del rings[least], areas[least]
+    return rings
+
+
+def _corner_areas(ring: Floats) -> Floats:
+    """Twice the area of the triangle that each point makes with its neighbours."""
+    dx, dy = np.diff(np.concatenate([ring[-1:], ring, ring[:1]]), axis=0).T
+    return np.abs(dx[:-1] * dy[1:] - dy[:-1] * dx[1:])
 
 
 def simplified(ring: Floats, tolerance_px: float) -> Floats:

@@ -57,6 +57,10 @@ class Region:
         """The pixels that are not also in `other`, a region of the same frame."""
         return Region(*_subtract(self.runs, other.runs), self.width, self.height)
 
+    def within(self, other: "Region") -> "Region":
+        """The pixels that are also in `other`."""
+        return self.minus(self.minus(other))
+
     def contains(self, points: Floats) -> Bools:
         """Whether each of (K, 2) points x, y lies on one of the pixels."""
         x, y = np.floor(points).astype(np.int64).T

@@ -6,6 +6,7 @@ from typing import Protocol
 from distrec.core.arrays import Pixels
 from distrec.core.findings import Catalogue
 from distrec.results.instance import Instance
+from distrec.results.regions import Region
 
 
 class SceneInstances(Protocol):
@@ -14,6 +15,9 @@ class SceneInstances(Protocol):
     height: int
     catalogue: Catalogue
     pixels: Pixels | None
+
+    @property
+    def strangers(self) -> tuple[Region, ...] | None: ...
 
     def __len__(self) -> int: ...
 

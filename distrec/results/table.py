@@ -2,9 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
+from distrec.core.findings import Catalogue
+from distrec.results.calibration import Calibration, Units
+from distrec.results.instance import Instance
 from distrec.results.scene_instances import SceneInstances
 
-SCENE_COLUMNS = ["scene", "status", "count", "error"]
+SCENE_COLUMNS = ["scene", "status", "count", "error", "strangers"]
+FLAG_OR_NONE = bool | None  # the type of a column; those of floats may always hold None
 
 _COLUMN_TYPES: dict[str, type] = {
     "scene": str,
@@ -27,34 +33,43 @@ _COLUMN_TYPES: dict[str, type] = {
     "view": int,
     "runner_up": str,
     "overlaps": tuple,
+    "missing": float,
+    "extra": float,
 }
 _METRIC_COLUMN_TYPES: dict[str, type] = {"x_mm": float, "y_mm": float, "area_mm2": float}
 _FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts so, even after blanks
 
 
-def column_types(pixel_size_mm: float | None = None) -> dict[str, type]:
+def column_types(units: Units = None, catalogue: Catalogue = ()) -> dict[str, Any]:
     """The instance table's columns in order, each with the type of its values in `records`."""
-    return _COLUMN_TYPES | (_METRIC_COLUMN_TYPES if pixel_size_mm else {})
+    types: dict[str, Any] = _COLUMN_TYPES | (_METRIC_COLUMN_TYPES if units else {})
+    if isinstance(units, Calibration):
+        types["plane_angle_deg"] = float
+    for name in _point_names(catalogue):
+        types |= {f"{name}_x": float, f"{name}_y": float, f"{name}_shows": FLAG_OR_NONE}
+        types |= {f"{name}_x_mm": float, f"{name}_y_mm": float} if units else {}
+    return types
 
 
-def columns(pixel_size_mm: float | None = None) -> list[str]:
+def columns(units: Units = None, catalogue: Catalogue = ()) -> list[str]:
     """The header of detections.csv."""
-    return list(column_types(pixel_size_mm))
+    return list(column_types(units, catalogue))
 
 
-def records(detections: SceneInstances, pixel_size_mm: float | None = None) -> list[list[Any]]:
+def records(detections: SceneInstances, units: Units = None) -> list[list[Any]]:
     """One list of typed values per instance, rounded to well below the accuracy of a fit."""
+    point_names = _point_names(detections.catalogue) if len(detections) else []
+    is_measured = can_measure(detections, units)
     table = []
     for instance in detections:
-        angle_deg = round(instance.angle_deg, 3) + 0.0  # adding zero turns -0.0 into 0.0
-        record = [
+        record: list[Any] = [
             detections.scene,
             instance.index,
             instance.model,
             instance.score,
             round(instance.x, 3),
             round(instance.y, 3),
-            180.0 if angle_deg == -180.0 else angle_deg,
+            _rounded_angle(instance.angle_deg),
             round(instance.scale, 5),
             instance.mirrored,
             round(instance.visible, 4),
@@ -68,26 +83,62 @@ def records(detections: SceneInstances, pixel_size_mm: float | None = None) -> l
             instance.view,
             instance.runner_up or "",
             instance.overlaps,
+            None if instance.missing is None else round(instance.missing, 4),
+            None if instance.extra is None else round(instance.extra, 4),
         ]
-        if pixel_size_mm:
-            metric = instance.x * pixel_size_mm, instance.y * pixel_size_mm, instance.area * pixel_size_mm**2
-            record += [float(f"{value:.8g}") for value in metric]  # by digits: a pixel may be a micron or a metre
+        if units:
+            record += _in_millimetres(instance, units) if is_measured else [None] * 4
+        for name in point_names:
+            point = instance.points.get(name)
+            record += [round(point.x, 3), round(point.y, 3), point.shows] if point else [None] * 3
+            if units:
+                record += _point_in_millimetres(point.x, point.y, units) if point and is_measured else [None] * 2
         table.append(record)
     return table
 
 
-def rows(detections: SceneInstances, pixel_size_mm: float | None = None) -> list[list[Any]]:
+def can_measure(detections: SceneInstances, units: Units) -> bool:
+    """False for a scene of another size than its calibration's, which gets no millimetres."""
+    return not isinstance(units, Calibration) or units.fits(detections.width, detections.height)
+
+
+def rows(detections: SceneInstances, units: Units = None) -> list[list[Any]]:
     """The rows of detections.csv, for `csv.writer`."""
-    table = records(detections, pixel_size_mm)
-    for row in table:
-        for column, as_cell in _CELL_WRITERS:
-            row[column] = as_cell(row[column])
-    return table
+    return [
+        [_AS_CELL[type(value)](value) if type(value) in _AS_CELL else value for value in record]
+        for record in records(detections, units)
+    ]
 
 
-def scene_row(scene: str, status: str, count: int | None, error: str = "") -> list[Any]:
+def scene_row(scene: str, status: str, count: int | None, error: str = "", strangers: int | None = None) -> list[Any]:
     """A row under `SCENE_COLUMNS`. Only a scene that is done has a count, so a failure never reads as "none found"."""
-    return [as_text(scene), status, count if status == "done" else "", as_text(error)]
+    return [as_text(scene), status, count if status == "done" else "", as_text(error), strangers]
+
+
+def _point_names(catalogue: Catalogue) -> list[str]:
+    return list(dict.fromkeys(name for entry in catalogue for name, _, _ in entry.points))
+
+
+def _rounded_angle(degrees: float) -> float:
+    degrees = round(degrees, 3) + 0.0  # adding zero turns -0.0 into 0.0
+    return 180.0 if degrees == -180.0 else degrees
+
+
+def _in_millimetres(instance: Instance, units: float | Calibration) -> list[float]:
+    if not isinstance(units, Calibration):
+        return _by_digits(instance.x * units, instance.y * units, instance.area * units**2)
+    *lengths, angle_deg = units.measure(instance)
+    return [*_by_digits(*lengths), _rounded_angle(angle_deg)]
+
+
+def _point_in_millimetres(x: float, y: float, units: float | Calibration) -> list[float]:
+    place = np.array([[x, y]])
+    return _by_digits(*(units.to_plane(place) if isinstance(units, Calibration) else units * place)[0])
+
+
+def _by_digits(*values: float) -> list[float]:
+    """Rounded so, as a pixel may be a micron or a metre."""
+    return [float(f"{value:.8g}") for value in values]
 
 
 def as_text(text: str) -> str:
@@ -101,4 +152,3 @@ _AS_CELL: dict[type, Any] = {
     bool: lambda flag: "true" if flag else "false",
     tuple: lambda numbers: " ".join(map(str, numbers)),
 }
-_CELL_WRITERS = [(column, _AS_CELL[kind]) for column, kind in enumerate(_COLUMN_TYPES.values()) if kind in _AS_CELL]

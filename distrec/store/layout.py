@@ -12,6 +12,7 @@ from typing import Any
 import locket
 
 from distrec.core.errors import DistrecError
+from distrec.results.calibration import Calibration, Units
 from distrec.store.folders import DiskFolder, Folder
 from distrec.store.locks import locked
 from distrec.store.markers import MARKER, marker_of, parse_marker
@@ -38,6 +39,11 @@ class State:
     pixel_size_mm: float | None
     search: dict[str, Any]  # for people to read; `results` is named after it
     distrec_version: str
+    calibration: dict[str, Any] | None = None
+
+    @property
+    def units(self) -> Units:
+        return Calibration(**self.calibration) if self.calibration else self.pixel_size_mm
 
 
 def in_store(path: str) -> str:
@@ -54,7 +60,7 @@ def read_state(folder: Folder) -> State | None:
             f"{folder.url} has store format {attributes[_FORMAT_KEY]}, and this distrec reads formats up to "
             f"{FORMAT_VERSION}: install a newer one"
         )
-    return State(**{field.name: attributes[field.name] for field in fields(State)})
+    return State(**{field.name: attributes[field.name] for field in fields(State) if field.name in attributes})
 
 
 def write_state(folder: Folder, state: State) -> None:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.findings import Catalogue, Findings
 from distrec.inputs.scenes.refs import SceneRef
 from distrec.inputs.urls import public_text
+from distrec.results import frames
 from distrec.results.detections import Detections
 from distrec.store.batches import BatchIndex, Place, read_batch, scene_keys
 from distrec.store.catalogues import read_catalogue
@@ -17,6 +18,9 @@ from distrec.store.groups import committed_groups
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, STORE, WORK, State, in_store, read_state
 from distrec.store.listings import SECTION_SCENES, read_section, section_count
 from distrec.store.progress import Progress, read_heartbeat
+
+if TYPE_CHECKING:
+    import pandas
 
 Status = Literal["done", "failed", "pending"]
 
@@ -49,6 +53,7 @@ class Run:
         self.url = folder.url
         self.min_score = state.min_score
         self.pixel_size_mm = state.pixel_size_mm
+        self.units = state.units
         self._batch = lru_cache(OPEN_BATCHES)(partial(read_batch, folder))
         self._section = lru_cache(1)(partial(read_section, folder, in_store(state.listing)))
 
@@ -94,7 +99,12 @@ class Run:
         if record.findings is None:
             raise DistrecError(f"{record.ref.name} has no results: {record.error or 'it is still pending'}")
         threshold = self.min_score if min_score is None else min_score
-        return Detections(record.findings, self.catalogue, threshold, scene=record.ref.name)
+        return Detections(record.findings, self.catalogue, threshold, scene=record.ref.name, units=self.units)
+
+    def to_pandas(self, min_score: float | None = None) -> "pandas.DataFrame":
+        """One row per instance of every scene that is done, with the columns of detections.csv."""
+        scenes = (self.detections(record, min_score) for record in self if record.status == "done")
+        return frames.to_pandas(scenes, self.catalogue, self.units)
 
     def progress(self) -> Progress:
         """The driver's last report while it works, and otherwise what is committed."""

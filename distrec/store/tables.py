@@ -7,6 +7,7 @@ they are kept beside the store, a file for each batch; the driver only puts them
 import csv
 import io
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
@@ -15,11 +16,14 @@ from typing import Any, NamedTuple
 
 from distrec.core.digests import digest_of
 from distrec.results import table
+from distrec.results.calibration import Units
 from distrec.results.detections import Detections
 from distrec.store.folders import Folder
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, WORK, State
 from distrec.store.own_files import OwnFiles
 from distrec.store.reader import OPEN_BATCHES, Run, SceneEntry
+
+log = logging.getLogger(__name__)
 
 
 class Rows(NamedTuple):
@@ -28,11 +32,14 @@ class Rows(NamedTuple):
     scene: str
     text: str
     models: list[str]  # of each row
+    strangers: int | None = None
+    is_measured: bool = True  # False if the calibration is for another size of picture
 
 
-def rows_of(detections: Detections, pixel_size_mm: float | None) -> Rows:
+def rows_of(detections: Detections, units: Units) -> Rows:
     models = [model for model, _ in detections.models_and_scores()]
-    return Rows(detections.scene, _as_csv(table.rows(detections, pixel_size_mm)), models)
+    text = _as_csv(table.rows(detections, units))
+    return Rows(detections.scene, text, models, detections.stranger_count, table.can_measure(detections, units))
 
 
 def keep_rows(folder: Folder, state: State, batch: str, rows: Mapping[int, Rows]) -> None:
@@ -43,14 +50,24 @@ def keep_rows(folder: Folder, state: State, batch: str, rows: Mapping[int, Rows]
 def write_tables(run: Run, out: OwnFiles, subfolder: str = "") -> dict[str, int]:
     """Write both tables, and return the number of instances of each model."""
     counts = Counter(dict.fromkeys(run.model_names, 0))
+    unmeasured = []
     start = "".encode(table_encoding(run))
     with out.writing(subfolder + SCENES_TABLE) as scenes, out.writing(subfolder + DETECTIONS_TABLE) as detections:
-        detections.write(start + _encoded(_as_csv([table.columns(run.pixel_size_mm)])))
+        detections.write(start + _encoded(_as_csv([table.columns(run.units, run.catalogue)])))
         scenes.write(start + _encoded(_as_csv([table.SCENE_COLUMNS])))
         for entry, rows in _rows_by_scene(run):
             detections.write(_encoded(rows.text))
             counts.update(rows.models)
-            scenes.write(_encoded(_as_csv([table.scene_row(rows.scene, entry.status, len(rows.models), entry.error)])))
+            row = table.scene_row(rows.scene, entry.status, len(rows.models), entry.error, rows.strangers)
+            scenes.write(_encoded(_as_csv([row])))
+            if not rows.is_measured:
+                unmeasured.append(rows.scene)
+    if unmeasured:
+        log.warning(
+            "the calibration is for another size of picture, so %s of the scenes have no millimetres, such as %s",
+            f"{len(unmeasured):,}",
+            unmeasured[0],
+        )
     return dict(counts)
 
 
@@ -62,7 +79,9 @@ def instance_counts(run: Run) -> dict[str, int]:
 
 def table_encoding(run: Run) -> str:
     """UTF-8, with the byte order mark if there is more than ASCII: without it, Excel garbles such text."""
-    texts = chain(run.model_names, (entry.ref.name + entry.error for entry in run.entries()))
+    texts = chain(
+        run.model_names, table.columns(None, run.catalogue), (entry.ref.name + entry.error for entry in run.entries())
+    )
     return "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
 
 
@@ -73,7 +92,7 @@ def _rows_by_scene(run: Run) -> Iterator[tuple[SceneEntry, Rows]]:
         if entry.status == "done" and entry.place:
             rows = kept(entry.place.batch).get(entry.place.row)
         if rows is None or rows.scene != entry.ref.name:
-            rows = rows_of(run.detections(run.record(entry)), run.pixel_size_mm)
+            rows = rows_of(run.detections(run.record(entry)), run.units)
         yield entry, rows
 
 
@@ -86,7 +105,7 @@ def _kept_rows(run: Run, batch: str) -> dict[int, Rows]:
 
 
 def _kept_path(state: State, batch: str) -> str:
-    form = digest_of(state.min_score, state.pixel_size_mm, state.distrec_version, table.columns())
+    form = digest_of(state.min_score, state.pixel_size_mm, state.calibration, state.distrec_version, table.columns())
     return f"{WORK}/rows/{form}/{batch}.json"
 
 

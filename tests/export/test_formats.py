@@ -157,6 +157,36 @@ def test_yolo_boxes_turn_with_the_object_and_stay_in_the_frame(tmp_path):
     assert (shares.min(), shares.max()) == (0, 1)
 
 
+def test_upright_yolo_boxes_load_in_supervision(run, tmp_path):
+    export(run, "yolo-boxes", tmp_path / "out")
+    loaded, own = read_yolo(tmp_path / "out")[0][2], run.detections("a.png").to_supervision()
+    np.testing.assert_allclose(loaded.xyxy, own.xyxy, atol=0.01)
+    assert loaded.class_id.tolist() == own.class_id.tolist()
+
+
+def test_chosen_models_keep_their_masks_and_get_ids_of_their_own(run, tmp_path):
+    words = ["export", run.url, "-f", "coco", "-o", str(tmp_path / "out.json"), "--model", "plate", "--model", "washer"]
+    assert "6 instances" in CliRunner().invoke(app, words, catch_exceptions=False).stdout
+    coco = COCO(tmp_path / "out.json")
+    assert ([one["name"] for one in coco.cats.values()], list(coco.anns)) == (NAMES[:2], [1, 2, 3, 4, 5, 6])
+    assert (coco.anns[4]["area"], coco.anns[4]["occluded_by"]) == (run.detections("a.png")[0].visible_region.area, [])
+    export(run, "labels", tmp_path / "labels", models=["washer"])
+    assert np.unique(Image.open(tmp_path / "labels/a.png")).tolist() == [0, 2]
+    with pytest.raises(DistrecError, match="no model called 'wascher'; did you mean 'washer'"):
+        export(run, "csv", tmp_path / "out.csv", models=["wascher"])
+
+
+@pytest.mark.parametrize(("max_points", "least_iou"), [(4, 0.4), (12, 0.6), (24, 0.85)])
+def test_polygons_can_be_few_enough_to_edit(run, tmp_path, max_points, least_iou):
+    export(run, "labelme", tmp_path / "out", max_points=max_points)
+    shapes = json.loads((tmp_path / "out/a.json").read_text())["shapes"]
+    for shape, instance in zip(shapes, run.detections("a.png"), strict=True):
+        assert 3 <= len(shape["points"]) <= max_points
+        assert (
+            iou(Region.inside_rings([np.array(shape["points"])], 200, 150).mask(), instance.visible_mask()) > least_iou
+        )
+
+
 def test_labelme_loads_in_supervision(run, tmp_path):
     export(run, "labelme", tmp_path / "out", masks="whole")
     _, _, found = (data_set := supervision.DetectionDataset.from_labelme(*[str(tmp_path / "out")] * 2))[0]
@@ -188,10 +218,10 @@ def test_tables(run, tmp_path):
     assert [row["x"] for row in rows] == [float(row["x"]) for row in read_csv(tmp_path / "out/csv")]
     assert (rows[0]["occluded_by"], rows[2]["cut_by_frame"], rows[3]["model"]) == ([3], True, NAMES[BAR])
     assert [list(row.values()) for row in read_csv(tmp_path / "out/scenes")][:4] == [
-        ["a.png", "done", "4", ""],
-        ["b.png", "done", "0", ""],
-        ["c.png", "failed", "", "truncated"],
-        ["d.png", "pending", "", ""],
+        ["a.png", "done", "4", "", ""],
+        ["b.png", "done", "0", "", ""],
+        ["c.png", "failed", "", "truncated", ""],
+        ["d.png", "pending", "", "", ""],
     ]
 
 

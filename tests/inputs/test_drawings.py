@@ -155,3 +155,17 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch, module
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(DistrecError, match=f"pip install {package}"):
         view_of(path)
+
+
+def test_points_are_in_a_drawings_own_coordinates(tmp_path):
+    (tmp_path / "svg").mkdir(), (tmp_path / "dxf").mkdir()
+    for path, settings in (
+        (dxf(tmp_path / "dxf", polyline), "{pixels_per_unit: 2, points: {pin: [524, 277]}}"),
+        (
+            svg(tmp_path / "svg", FILLED, 'width="400" height="200" viewBox="-9 -5 140 100"'),
+            "{points: {pin: [24, 23]}}",
+        ),
+    ):
+        view = view_of(path, settings)
+        hole = view.shape.rings[1]
+        assert view.points[0][1:] == pytest.approx((hole.min(axis=0) + hole.max(axis=0)) / 2, abs=0.2)

@@ -145,6 +145,16 @@ def test_views_are_boxes_in_one_picture_or_in_several_and_add_to_a_models_file(f
     assert len(load(folder, "table: {views: [[0, 0, 200, 200], [200, 0, 200, 200]]}")["table"].views) == 2
 
 
+@pytest.mark.parametrize(
+    "cut",
+    ["", "box: [20.4, 30, 170, 150],", "box: [-9, -9, 300, 300],", "polygon: [[40.5, 50], [160, 50], [90, 150]],"],
+)
+def test_points_are_given_in_the_file_and_follow_the_crop(folder, cut):
+    x, y = load(folder, "{}")["bracket"].views[0].shape.centroid if "poly" not in cut else (290.5 / 3, 250 / 3)
+    (view,) = load(folder, f"bracket: {{{cut} points: {{middle: [{x}, {y}]}}}}")["bracket"].views
+    assert view.points == (("middle", *(pytest.approx(one, abs=0.1) for one in view.shape.centroid)),)
+
+
 def test_background_and_holes_overrule_what_the_picture_suggests(folder):
     assert load(folder, "bracket: {background: none}")["bracket"].views[0].full_frame
     assert_outline(load(folder, "bracket: {holes: false}")["bracket"].views[0], RINGS[:1], 0.6)
@@ -166,6 +176,9 @@ def test_background_and_holes_overrule_what_the_picture_suggests(folder):
         ("bracket: {cues: shape}", "cues must be auto, outline or appearance"),
         ("bracket: {symmetry: 2.5}", "symmetry must be none, round or a number"),
         ("bracket: {symmetry: true}", "symmetry must be"),
+        ("bracket: {points: {grip: 3}}", "points must be"),
+        ("bracket: {points: {'=a': [1, 2]}}", "points must be"),
+        ("bracket: {points: {a: [1, 2]}, views: [[0, 0, 99, 99]]}", "give the points under views"),
         ("bracket: {angle: 10}", "angle must be"),
         ("bracket: {views: [0, 0, 9, 9]}", "views must be a list of boxes"),
         ("bracket: {views: [[0, 0, 9, 9], [0, 9]]}", "view 1: box must be"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distrec.core.findings import OUTLINE_CUE, CatalogueEntry, Findings
+from distrec.core.findings import MISSING, OUTLINE_CUE, CatalogueEntry, Findings
 from distrec.core.poses import similarity
 from distrec.core.shapes import Shape
 
@@ -50,3 +50,21 @@ def pile():
     """A plate that a doubtful bar cuts in two, a free washer, and a plate half out of the frame."""
     placed = [(PLATE, at(20, 30), 0.99), (WASHER, at(120, 10), 0.9), (PLATE, at(170, 100), 0.8), (BAR, at(40, 10), 0.7)]
     return findings_of(placed, above=[(3, 0)])
+
+
+def with_strangers(findings, *rings):
+    """The same on a plain background, with these objects that no model explains."""
+    return findings._replace(
+        plain_background=np.ones(1, np.uint8),
+        stranger_rings=np.array([len(ring) for ring in rings], np.int32),
+        stranger_points=np.concatenate([np.empty((0, 2)), *rings]).astype(np.float32),
+    )
+
+
+def with_defect(findings, instance, ring, kind=MISSING):
+    """The same with one instance examined, and this found."""
+    return findings._replace(
+        inspected=np.array([instance], np.int32),
+        defect_rings=np.array([[instance, kind, len(ring)]], np.int32),
+        defect_points=ring.astype(np.float32),
+    )

@@ -146,6 +146,24 @@ def test_pandas_gets_typed_columns_even_when_empty():
     assert Detections(findings_of([]), CATALOGUE).to_pandas(0.1).dtypes.equals(frame.dtypes)
 
 
+def test_a_slice_is_detections_whose_instances_stay_as_they_were():
+    detections = Detections(pile(), CATALOGUE)
+    part = detections[::-1][1:]
+    assert isinstance(part, Detections) and list(part) == [detections[2], detections[1], detections[0]]
+    assert (part.count("plate"), part.to_pandas().instance.tolist(), part[-1].occluded_by) == (2, [2, 1, 0], (3,))
+    assert set(part.bottom_up()) == set(part) and len(part.at(None)) == 4
+    assert [one.bbox for one in detections.of("plate")] == [(20, 30, 60, 40), (170, 100, 30, 40)]
+    assert detections[:0].draw(np.zeros((150, 200), np.uint8)).max() == 0
+
+
+def test_supervision_gets_boxes_masks_and_names():
+    detections = Detections(pile(), CATALOGUE)
+    converted = detections.to_supervision("whole")
+    assert converted.xyxy[0].tolist() == [20, 30, 80, 70] and converted.area[0] == 2400
+    assert converted["class_name"].tolist() == [one.model for one in detections]
+    assert detections.to_supervision(None).mask is None and len(detections[:0].to_supervision()) == 0
+
+
 def test_missing_pandas_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(DistrecError, match="pip install pandas"):
@@ -155,4 +173,4 @@ def test_missing_pandas_gives_the_install_command(monkeypatch):
 def test_rows_keep_names_from_becoming_formulas():
     row = dict(zip(table.columns(), table.rows(Detections(pile(), CATALOGUE, scene=" @a.png"))[3], strict=True))
     assert (row["scene"], row["model"], row["mirrored"]) == ("' @a.png", "'=bar <b>ü", "false")
-    assert table.scene_row("-a.png", "failed", 0, "+bad") == ["'-a.png", "failed", "", "'+bad"]
+    assert table.scene_row("-a.png", "failed", 0, "+bad") == ["'-a.png", "failed", "", "'+bad", None]

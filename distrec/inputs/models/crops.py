@@ -1,5 +1,7 @@
 """A model that is a box or a polygon in a larger picture."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -30,3 +32,11 @@ def cut_along(channels: Pixels, polygon: tuple[tuple[float, ...], ...]) -> Pixel
     cv2.fillPoly(fine, [np.round((points - start) * factor - 0.5).astype(np.int32)], 255)
     alpha = cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
     return np.pad(np.dstack([colours, alpha]), ((1, 1), (1, 1), (0, 0)))
+
+
+def origin_of(box: tuple[float, ...] | None, polygon: tuple[tuple[float, ...], ...] | None) -> tuple[int, int]:
+    """Where the result of `cropped` or `cut_along` starts in the picture."""
+    if polygon:
+        left, top = (max(0, math.floor(min(axis))) - 1 for axis in zip(*polygon, strict=True))
+        return left, top
+    return (max(0, round(box[0])), max(0, round(box[1]))) if box else (0, 0)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats
+from distrec.core.poses import apply
 from distrec.inputs.models import linework
 from distrec.inputs.models.linework import Rendering
 
@@ -53,15 +54,16 @@ def render_dxf(data: bytes, pixels_per_unit: float | None, layers: tuple[str, ..
     scale = pixels_per_unit or 1.0
     size = (bounds.size.x * scale, bounds.size.y * scale)
     patch, (width, height) = linework.patch_around(0, 0, *size)
+    to_picture = np.array([[scale, 0, -scale * bounds.extmin.x], [0, -scale, scale * bounds.extmax.y], [0, 0, 1]])
     lines = []
     for each in paths:
         points = np.array([(point.x, point.y) for point in each.flattening(CHORD_ERROR_PX / (patch.density * scale))])
-        points = (points - (bounds.extmin.x, bounds.extmax.y)) * (scale, -scale)  # a drawing's y runs up
+        points = apply(to_picture, points)  # a drawing's y runs up
         lines.append((points - (patch.left, patch.top)) * patch.density - 0.5)
     cover = linework.enclosed(_ink(_without_bends(lines, width, height), width, height))
     if cover.max() <= 0.5:
         raise ValueError("its lines enclose nothing; close the gaps in the outline")
-    return Rendering(size, patch, cover, linework.plain_colours(cover))
+    return Rendering(size, patch, cover, linework.plain_colours(cover), to_picture)
 
 
 def _ink(lines: list[Floats], width: int, height: int) -> Bools:

@@ -8,8 +8,11 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model, View
+from distrec.core.poses import apply
 from distrec.inputs import files, images
 from distrec.inputs.models import crops
 from distrec.inputs.models import settings as model_settings
@@ -78,6 +81,8 @@ def _plans(location: str) -> list[_Plan]:
     for name in sorted(own.keys() | settings.keys()):
         entry = settings.get(name, ModelSettings())
         views = _sources(folder, own.get(name, []), entry, f"{settings_url}: model {name!r}")
+        if entry.reading.points and views and sum(view is entry.reading for _, view in views) != 1:
+            raise DistrecError(f"{settings_url}: model {name!r}: give the points under views, for each its own")
         if not views:
             near = difflib.get_close_matches(name, own, n=1)
             hint = (
@@ -153,17 +158,21 @@ def _view(name: str, number: int, url: str, settings: ViewSettings) -> View:
         label = files.printable(url)
         if settings.picture or settings.box or settings.polygon:
             label += f" (model {name!r}, view {number})" if number else f" (model {name!r})"
-        return view_from_channels(label, channels, settings.background, settings.holes)
+        view = view_from_channels(label, channels, settings.background, settings.holes)
+        left, top = crops.origin_of(settings.box, settings.polygon)
+        return replace(view, points=tuple((point, x - left, y - top) for point, x, y in settings.points))
 
 
 def _drawn_view(url: str, settings: ViewSettings) -> View:
     if settings.box or settings.polygon:
         raise ValueError("a box or polygon can be cut from a picture, but not from a drawing")
     if files.suffix_of(url) == ".dxf":
-        size, patch, cover, colours = render_dxf(files.read_bytes(url), settings.pixels_per_unit, settings.layers)
+        rendering = render_dxf(files.read_bytes(url), settings.pixels_per_unit, settings.layers)
     elif settings.layers:
         raise ValueError("layers can be chosen in a DXF drawing only")
     else:
-        size, patch, cover, colours = render_svg(files.read_bytes(url), settings.pixels_per_unit)
+        rendering = render_svg(files.read_bytes(url), settings.pixels_per_unit)
+    size, patch, cover, colours, to_picture = rendering
     view = make_view(size, colours, patch, cover if settings.holes else without_holes(cover), patch)
-    return replace(view, cut_out=True)
+    places = {name: apply(to_picture, np.array([x, y])).tolist() for name, x, y in settings.points}
+    return replace(view, cut_out=True, points=tuple((name, x, y) for name, (x, y) in places.items()))

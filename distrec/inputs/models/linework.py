@@ -21,6 +21,7 @@ class Rendering(NamedTuple):
     patch: Patch
     cover: Floats
     colours: Pixels
+    to_picture: Floats  # (3, 3) from the drawing's own coordinates
 
 
 def patch_around(left: float, top: float, width: float, height: float) -> tuple[Patch, tuple[int, int]]:

@@ -1,8 +1,8 @@
 """From a picture to a view of the object in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 import cv2
 import numpy as np
@@ -28,9 +28,14 @@ SMALLEST_SIDE_PX = 8  # anything smaller is a speck
 MIN_OVERLAP = 0.8  # the two looks must agree on this share of the object's area, or the first stands
 
 
-def model_from_picture(name: str, picture: Picture) -> Model:
-    """Make a model of a cut-out, a mask, a photograph on a plain background or a cover: an array, path or PIL image."""
-    return Model(name, (view_from_channels(f"model {name!r}", as_channels(picture)),))
+def model_from_picture(name: str, picture: Picture | Sequence[Picture]) -> Model:
+    """Make a model of a picture, or of a list of views. Each is an array, a path, a file's bytes or a PIL image."""
+    is_list = isinstance(picture, list | tuple) and not any(isinstance(row, list | tuple) for row in picture)
+    views = cast(Sequence[Picture], picture if is_list else [picture])
+    if not views:
+        raise DistrecError(f"model {name!r}: the list of views is empty")
+    labels = [f"model {name!r}" + (f", view {number}" if is_list else "") for number in range(len(views))]
+    return Model(name, tuple(map(view_from_channels, labels, map(as_channels, views))))
 
 
 def view_from_channels(label: str, channels: Pixels, background: Background = "auto", holes: bool = True) -> View:

@@ -1,12 +1,14 @@
 """``models.yaml``: what the pictures cannot say about their models."""
 
 import math
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
 from distrec.core.errors import DistrecError
 from distrec.core.settings import SCORE_FLOOR, Cues
+from distrec.core.shapes import NamedPoint
 from distrec.inputs.documents import checked_keys, read_document
 from distrec.inputs.files import typed_path
 from distrec.inputs.models.pictures import Background
@@ -27,6 +29,7 @@ class ViewSettings:
     holes: bool = True
     pixels_per_unit: float | None = None  # of a drawing
     layers: tuple[str, ...] | None = None  # of a DXF drawing
+    points: tuple[NamedPoint, ...] = ()  # in `picture`, or in a drawing's own coordinates
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def read_settings(url: str) -> dict[str, ModelSettings]:
         if "views" in values and (reading.box or reading.polygon):
             raise DistrecError(f"{where}: with views, each box or polygon belongs in their list")
         views = tuple(
-            replace(reading, **_parsed(view, _VIEW_KEYS, f"{where}, view {number}"))
+            replace(replace(reading, points=()), **_parsed(view, _VIEW_KEYS, f"{where}, view {number}"))
             for number, view in enumerate(values.pop("views", ()))
         )
         settings[name] = ModelSettings(**values, reading=reading, views=views)
@@ -127,6 +130,11 @@ def _polygon(value: Any) -> tuple[tuple[float, ...], ...]:
     return _require(len(value) >= 3, tuple(_numbers(point, 2) for point in value))
 
 
+def _points(value: Any) -> tuple[NamedPoint, ...]:
+    _require(isinstance(value, dict) and all(re.fullmatch(r"\w[\w-]*", name) for name in value), value)
+    return tuple((name, x, y) for name, place in value.items() for x, y in [_numbers(place, 2)])
+
+
 def _background(value: Any) -> str:
     choice = "none" if value is False else str(value).lower()  # YAML reads "no" as false
     return _require(value is not None and choice in get_args(Background), choice)
@@ -143,6 +151,7 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "picture": (lambda value: _require(isinstance(value, str), typed_path(str(value))), "a file's path"),
     "box": (_box, "[X, Y, WIDTH, HEIGHT] in pixels"),
     "polygon": (_polygon, "three or more points, [[X, Y], [X, Y], ...]"),
+    "points": (_points, "words with their places, such as {grip: [X, Y]}"),
     "background": (_background, "auto, light, dark or none"),
     "holes": (_flag, "true or false"),
     "pixels_per_unit": (lambda value: _require(_number(value) > 0, float(value)), "a positive number"),

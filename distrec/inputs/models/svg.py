@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from distrec.core.arrays import Bools, Floats, Pixels
+from distrec.core.poses import similarity
 from distrec.inputs.models import linework, silhouettes
 from distrec.inputs.models.background import Tone
 from distrec.inputs.models.linework import Rendering
@@ -29,6 +30,7 @@ def render_svg(data: bytes, pixels_per_unit: float | None) -> Rendering:
     """Render the object in a drawing: its filled shapes, or else what its lines enclose. Text is left out."""
     root = ElementTree.fromstring(data)
     size = _set_size(root, pixels_per_unit)
+    to_picture = _from_view_box(root, size)
     page = Patch(linework.RENDER_SIDE_PX / max(size))
     survey = _rendered(root, page, (math.ceil(size[0] * page.density), math.ceil(size[1] * page.density)))
     inner = survey[:-1, :-1]  # the page may end within the last row and column
@@ -44,10 +46,10 @@ def render_svg(data: bytes, pixels_per_unit: float | None) -> Rendering:
         cover = linework.enclosed(ink)
         fills = _differs(laid_on(paper, _rendered(root, patch, extent, "stroke: none")), paper)
         if np.count_nonzero(fills) < FILLED_SHARE * cover.sum():
-            return Rendering(size, patch, cover, linework.plain_colours(cover))
+            return Rendering(size, patch, cover, linework.plain_colours(cover), to_picture)
     channels = _rendered(root, patch, extent)
     colours = laid_on(paper, channels)
-    return Rendering(size, patch, _filled_coverage(channels, colours, paper, on_paper), colours)
+    return Rendering(size, patch, _filled_coverage(channels, colours, paper, on_paper), colours, to_picture)
 
 
 def _filled_coverage(channels: Pixels, colours: Pixels, paper: Pixels, on_paper: bool) -> Floats:
@@ -74,6 +76,14 @@ def _set_size(root: ElementTree.Element, pixels_per_unit: float | None) -> tuple
         width, height = stated[0] or width, stated[1] or height
     root.attrib.update(viewBox=" ".join(map(str, box)), width=str(width), height=str(height), overflow="visible")
     return float(width), float(height)
+
+
+def _from_view_box(root: ElementTree.Element, size: tuple[float, float]) -> Floats:
+    """(3, 3) from the drawing's coordinates to its picture, in which the viewBox is centred."""
+    corner, extent = np.array(root.attrib["viewBox"].split(), float).reshape(2, 2)
+    scale = float((size / extent).min())
+    x, y = np.array(size) / 2 - scale * (corner + extent / 2)
+    return similarity(0, scale, x, y)
 
 
 def _rendered(root: ElementTree.Element, patch: Patch, size: tuple[int, int], style: str = "") -> Pixels:
