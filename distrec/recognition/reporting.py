@@ -14,9 +14,11 @@ from distrec.library.references import Reference
 from distrec.likelihood.candidates import Candidates
 from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, BY_TEXTURE
 from distrec.matching.limits import held_to_limits
+from distrec.recognition.defects import find_defects
 from distrec.recognition.depth import layer
 from distrec.recognition.explanation import Explanation, runners_up
 from distrec.recognition.polish import polished
+from distrec.recognition.strangers import find_strangers
 
 DOUBT_NATS = 1.0  # a lead over the runner-up of this much keeps three quarters of a score's excess over one half
 RUNNER_UP_NATS = 2.5  # a rival that trails by more is not named
@@ -71,6 +73,8 @@ def to_findings(
         np.array([explanation.overlaps.contested, *explanation.solution[1:]], np.int64),
         _touching(explanation, instances, above),
         np.column_stack([doubtful, others]).astype(np.int32),
+        *find_defects(pixels, own, poses, shapes, sure),
+        *find_strangers(pixels, shapes[:sure], region),
     )
 
 
