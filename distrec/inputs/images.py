@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -13,18 +13,21 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
-from distrec.inputs import files, samples, tiffs
+from distrec.inputs import files, jpeg_xl, samples, tiffs
+from distrec.inputs.extras import reader
+from distrec.inputs.tiff_planes import Plane
 
 Picture = Array | Image.Image | files.Location
 
 SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".avif", ".jp2", ".j2k", *tiffs.SUFFIXES}
-    | {".pbm", ".pgm", ".ppm", ".pnm"}
-    | {".heic", ".heif", ".jxl"}  # not decoded, but photographs: they fail by name and are not passed over
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"}
+    | {".avif", ".heic", ".heif", ".hif", ".jxl", ".jp2", ".jpf", ".jpx", ".j2k", ".j2c", *tiffs.SUFFIXES}
 )
 
 # To find any but the first five, Pillow imports all of its readers.
 _PILLOW_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000")
+_SIGNATURE_BYTES = 32
+_HEIF_BRANDS = tuple(b"ftyp" + brand for brand in (b"hei", b"hev", b"mif1", b"msf1"))  # AVIF may use the last two
 _END_OF_JPEG = b"\xff\xd9"
 _JPEG_FILLER = 128  # the level of each block for which the decoder had no data left
 _JPEG_BLOCKS_BYTES = 4096  # enough for several blocks
@@ -57,46 +60,60 @@ def as_channels(picture: Picture) -> Pixels:
 
 def read_channels(url: str, page: int | None = None, stamp: str = "") -> Pixels:
     """Decode a file, or one `page` of a TIFF. With its `stamp`, what is learnt of the file serves its other pages."""
-    with _opened(url, stamp, whole=page is None and files.suffix_of(url) not in tiffs.SUFFIXES) as (file, image):
-        if image is None:
-            stored, orientation = tiffs.read(file, tiffs.plane_of(url, stamp, page))
-        else:
-            stored, orientation = _decode(file, image), _turn_of(image)
-        stored = samples.eight_bit(np.atleast_3d(stored))  # rebinding frees deep samples before they are turned
-        return samples.upright(stored, orientation)
+    whole = page is None and files.suffix_of(url) not in tiffs.SUFFIXES
+    with files.blaming(url), files.open_file(url, stamp, whole) as file:
+        return channels_in(file, lambda: tiffs.plane_of(url, stamp, page))
 
 
 def image_size(url: str, page: int | None = None, stamp: str = "") -> tuple[int, int]:
     """Read the upright width and height from a file's header."""
-    with _opened(url, stamp, whole=False) as (file, image):
-        if image is None:
-            (width, height), orientation = tiffs.header(file, tiffs.plane_of(url, stamp, page))
-        else:
-            (width, height), orientation = image.size, _turn_of(image)
+    with files.blaming(url), files.open_file(url, stamp) as file:
+        return size_in(file, lambda: tiffs.plane_of(url, stamp, page))
+
+
+def channels_in(file: BinaryIO, plane: Callable[[], Plane]) -> Pixels:
+    """Decode an open file. If it turns out to be a TIFF, `plane` says which of its pictures."""
+    with _identified(file) as image:
+        stored, orientation = tiffs.read(file, plane()) if image is None else (_decode(file, image), _turn_of(image))
+        stored = samples.eight_bit(np.atleast_3d(stored))  # rebinding frees deep samples before they are turned
+        return samples.upright(stored, orientation)
+
+
+def size_in(file: BinaryIO, plane: Callable[[], Plane]) -> tuple[int, int]:
+    """The width and height of what `channels_in` would give."""
+    with _identified(file) as image:
+        (width, height), orientation = tiffs.header(file, plane()) if image is None else (image.size, _turn_of(image))
     return (height, width) if samples.is_sideways(orientation) else (width, height)
 
 
 @contextmanager
-def _opened(url: str, stamp: str, whole: bool) -> Iterator[tuple[BinaryIO, ImageFile.ImageFile | None]]:
-    """Open a file and check its header. The image is not yet decoded, and is None for a TIFF."""
-    with files.blaming(url), files.open_file(url, stamp, whole) as file:
-        signature = file.read(2)
-        file.seek(0)
-        if not signature:
-            raise ValueError("the file is empty")
-        try:
-            image = None if signature in tiffs.SIGNATURES else Image.open(file, formats=_PILLOW_FORMATS)
-            if image is not None:
-                samples.check_size(*image.size)
-            yield file, image
-        except UnidentifiedImageError as error:
-            raise ValueError("it is truncated, or not a JPEG, PNG, TIFF, BMP or WebP image; convert it") from error
-        except Image.DecompressionBombError as error:
-            raise ValueError(f"it is {samples.TOO_LARGE}") from error
-        except (DistrecError, MemoryError, samples.Refused):
-            raise
-        except Exception as error:
-            raise ValueError(f"the image is truncated or damaged ({error})") from error
+def _identified(file: BinaryIO) -> Iterator[ImageFile.ImageFile | None]:
+    """Check a file's header. The image is not yet decoded, and is None for a TIFF."""
+    start = file.read(_SIGNATURE_BYTES)
+    file.seek(0)
+    if not start:
+        raise ValueError("the file is empty")
+    try:
+        image = None if start.startswith(tiffs.SIGNATURES) else _header_of(file, start)
+        if image is not None:
+            samples.check_size(*image.size)
+        yield image
+    except UnidentifiedImageError as error:
+        raise ValueError("it is truncated, or not a JPEG, PNG, TIFF, BMP or WebP image; convert it") from error
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"it is {samples.TOO_LARGE}") from error
+    except (DistrecError, MemoryError, samples.Refused):
+        raise
+    except Exception as error:
+        raise ValueError(f"the image is truncated or damaged ({str(error).strip()})") from error
+
+
+def _header_of(file: BinaryIO, start: bytes) -> ImageFile.ImageFile:
+    if start.startswith(jpeg_xl.SIGNATURES):
+        return jpeg_xl.JpegXlHeader(file)
+    if start[4:].startswith(_HEIF_BRANDS) and b"avif" not in start:
+        return reader("pillow_heif", "HEIC pictures", "pillow-heif").HeifImageFile(file)
+    return Image.open(file, formats=_PILLOW_FORMATS)
 
 
 def _decode(file: BinaryIO, image: ImageFile.ImageFile) -> Array:
@@ -106,6 +123,8 @@ def _decode(file: BinaryIO, image: ImageFile.ImageFile) -> Array:
         return imagecodecs.png_decode(file.read())
     if image.format == "WEBP":
         return imagecodecs.webp_decode(file.read(), index=0)
+    if image.format == "JXL":
+        return imagecodecs.jpegxl_decode(file.read(), index=0, numthreads=1)
     if image.format == "BMP" and "BGR" in (image.tile[0].args or ()):
         return imagecodecs.bmp_decode(file.read())
     if isinstance(image, JpegImageFile) and image.mode in ("L", "RGB") and not image.info.get("progressive"):

@@ -45,6 +45,10 @@ class Planes(NamedTuple):
     by_number: dict[int, Plane]
     are_pages: bool  # each is one page and has its number; otherwise they count from 0
 
+    def numbered(self, number: int | None) -> Plane:
+        """The picture of this number, or else the first."""
+        return next(iter(self.by_number.values())) if number is None else self.by_number.get(number, LOST)
+
 
 def open_tiff(file: BinaryIO) -> Any:
     import tifffile

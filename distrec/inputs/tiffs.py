@@ -27,8 +27,7 @@ def listed_planes(entry: files.Entry) -> Planes:
 
 def plane_of(url: str, stamp: str, number: int | None) -> Plane:
     """The picture of this number, or else the first."""
-    planes = (_kept_planes(url, stamp) if stamp else _read_planes(url)).by_number
-    return next(iter(planes.values())) if number is None else planes.get(number, LOST)
+    return (_kept_planes(url, stamp) if stamp else _read_planes(url)).numbered(number)
 
 
 def header(file: BinaryIO, plane: Plane) -> tuple[tuple[int, int], int]:

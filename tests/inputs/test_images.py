@@ -116,9 +116,9 @@ def test_a_jpeg_that_has_lost_data_before_its_end_mark_fails_and_one_that_ends_i
 
 
 def test_another_format_is_named_with_what_to_do(tmp_path):
-    (tmp_path / "photo.heic").write_bytes(b"\0\0\0\x18ftypheic")
-    with pytest.raises(DistrecError, match=r"photo\.heic: .*not a JPEG.*convert"):
-        as_pixels(tmp_path / "photo.heic")
+    (tmp_path / "photo.cr3").write_bytes(b"\0\0\0\x18ftypcrx ")
+    with pytest.raises(DistrecError, match=r"photo\.cr3: .*not a JPEG.*convert"):
+        as_pixels(tmp_path / "photo.cr3")
 
 
 def claim_size(path, side):
