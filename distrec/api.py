@@ -14,6 +14,7 @@ from distrec.core.models import Model
 from distrec.core.params import Params, default_params
 from distrec.core.settings import Cues, Search
 from distrec.core.threads import limit_threads
+from distrec.inputs.containers.sampling import DEFAULT_DPI, DEFAULT_EVERY_S, Sampling
 from distrec.inputs.files import absolute, printable
 from distrec.inputs.images import as_pixels
 from distrec.inputs.models.folder import load_models, models_fingerprint
@@ -118,6 +119,8 @@ def run(
     params: Params | Location | None = None,
     min_score: float | None = None,
     pixel_size_mm: float | None = None,
+    every: float = DEFAULT_EVERY_S,
+    dpi: float = DEFAULT_DPI,
     limit: int | None = None,
     forget_others: bool = False,
     workers: int | None = None,
@@ -137,7 +140,7 @@ def run(
     models
         A library, or the folder or URL to load it from.
     scenes
-        Files, folders, patterns, list files or URLs.
+        Pictures, archives, PDFs, videos, folders, patterns, list files or URLs.
     scale, angle
         (min, max) of the size in the scene over that in the model's picture, and of degrees counter-clockwise.
     mirror
@@ -150,6 +153,10 @@ def run(
         The threshold for all models; by default each has its own, or else 0.5.
     pixel_size_mm
         Adds positions in millimetres to the table.
+    every
+        Seconds between the frames that are taken from a video; 0 takes all.
+    dpi
+        The resolution at which PDF pages are drawn. A scanned page keeps its own.
     limit
         Do only the first scenes, and draw what was found in ``out/preview``.
     forget_others
@@ -181,7 +188,7 @@ def run(
             lambda: load_models(models),
             [folder.url, os.fspath(models)],
         )
-    refs = list_scenes([scenes] if isinstance(scenes, str | os.PathLike) else list(scenes), exclude=excluded)
+    refs = list_scenes(scenes, exclude=excluded, sampling=Sampling(every, dpi))
     request = Request(fingerprint, load, refs, search, min_score, pixel_size_mm, limit, forget_others)
 
     restore_threads = limit_threads()

@@ -43,7 +43,8 @@ Models = Annotated[
     typer.Argument(metavar="MODELS", help="Folder with one picture per object, or one subfolder of views per object."),
 ]
 Scenes = Annotated[
-    list[str], typer.Argument(metavar="SCENES", help="Images, folders, patterns, list files or s3:// URLs.")
+    list[str],
+    typer.Argument(metavar="SCENES", help="Images, archives, PDFs, videos, folders, patterns, lists or s3:// URLs."),
 ]
 Out = Annotated[str, typer.Option("--out", "-o", metavar="RUN", help="New folder or URL, or a run to go on with.")]
 RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="Folder or URL that 'distrec run' wrote.")]
@@ -89,6 +90,10 @@ PixelSize = Annotated[
     float | None,
     typer.Option("--pixel-size", metavar="MM", help="Width of a scene pixel; adds positions and areas in millimetres."),
 ]
+Every = Annotated[
+    float, typer.Option("--every", metavar="SECONDS", help="Time between the frames taken from a video; 0 takes all.")
+]
+Dpi = Annotated[float, typer.Option("--dpi", metavar="N", help="Resolution of PDF pages. A scan keeps its own.")]
 Workers = Annotated[
     int | None, typer.Option("--workers", min=1, metavar="N", help="Threads to use.  [default: all cores]")
 ]

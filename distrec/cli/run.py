@@ -10,6 +10,7 @@ from distrec.cli import console, options
 from distrec.cli.requeue import handing_over
 from distrec.cli.statuses import SomeScenesFailed
 from distrec.cli.stopping import stopping_on_signals
+from distrec.inputs.containers.sampling import DEFAULT_DPI, DEFAULT_EVERY_S
 from distrec.pipeline.memory import lasting_objects
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ def run(
     region: options.Region = None,
     params: options.ParamsFile = None,
     pixel_size: options.PixelSize = None,
+    every: options.Every = DEFAULT_EVERY_S,
+    dpi: options.Dpi = DEFAULT_DPI,
     limit: options.Limit = None,
     forget_others: options.ForgetOthers = False,
     workers: options.Workers = None,
@@ -70,6 +73,8 @@ def run(
             params=params,
             min_score=min_score,
             pixel_size_mm=pixel_size,
+            every=every,
+            dpi=dpi,
             limit=limit,
             forget_others=forget_others,
             workers=workers,

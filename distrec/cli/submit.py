@@ -52,11 +52,13 @@ def _check(options: dict[str, Any]) -> None:
     """Find the mistakes that are quick to find, before the job has waited in the queue."""
     from distrec.core.settings import Search
     from distrec.inputs import files
+    from distrec.inputs.containers.sampling import Sampling
     from distrec.results.detections import check_min_score
 
     if options["cluster"] or options["scheduler"]:
         raise DistrecError("submit takes its workers from the cluster file: leave out --cluster and --scheduler")
     Search(options["scale"], options["angle"], region=options["region"])
+    Sampling(options["every"], options["dpi"])
     check_min_score(options["min_score"])
     for location in filter(None, [options["models"], options["params"], *options["scenes"]]):
         if not files.is_pattern(location) and files.find(files.absolute(location)) is None:

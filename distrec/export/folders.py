@@ -45,15 +45,16 @@ class SceneFiles:
 def write_per_scene(selection: Selection, out: OutputFolder, write: Callable[[SceneFiles], None]) -> None:
     """Call `write` for each scene that is done, and add the two tables that say what each file holds."""
     stems, originals, pixel_size_mm = Stems(), Originals(), selection.run.pixel_size_mm
+    timed, time_columns = selection.run.timed, selection.run.time_columns
     with (
-        csv_writer(out.file(SCENES_TABLE), [*table.SCENE_COLUMNS, "stem"], selection) as scene_rows,
-        csv_writer(out.file(DETECTIONS_TABLE), table.columns(pixel_size_mm), selection) as instance_rows,
+        csv_writer(out.file(SCENES_TABLE), [*table.SCENE_COLUMNS, "stem", *time_columns], selection) as scene_rows,
+        csv_writer(out.file(DETECTIONS_TABLE), table.columns(pixel_size_mm) + time_columns, selection) as instance_rows,
         picture_threads() as submit,
     ):
         for scene in selection:
             out.protect(scene.ref.url)
             stem = stems.for_scene(scene.ref)  # for a failed scene too, so that mending it renames no other
-            scene_rows.writerow([*scene_row(scene), table.as_text(stem)])
+            scene_rows.writerows(timed(scene.ref, [[*scene_row(scene), table.as_text(stem)]]))
             if scene.detections is not None:
-                instance_rows.writerows(table.rows(scene.detections, pixel_size_mm))
+                instance_rows.writerows(timed(scene.ref, table.rows(scene.detections, pixel_size_mm)))
                 write(SceneFiles(scene.ref, scene.detections, stem, originals, out, submit))

@@ -59,11 +59,14 @@ def export(
         raise DistrecError(f"--split is the share of the scenes for validation, from 0 to under 1, not {share:g}")
 
     selection = Selection(run, min_score, Masks(masks))
-    if format == Format.coco and images and any(entry.ref.page is not None for entry in run.entries()):
+    if format == Format.coco and images and not all(entry.ref.is_whole_file for entry in run.entries()):
         folder_path = Path(path).with_name(f"{Path(path).stem}-images")
         with output_file(path, overwrite) as file, output_folder(folder_path, format, overwrite) as folder:
             coco.write_data_set_with_pictures(selection, file, folder)
-        log.info("Other tools cannot open a page of a stack, so the data set's pictures are in %s", folder_path)
+        log.info(
+            "Other tools cannot open a page, frame or member by its name, so the data set's pictures are in %s",
+            folder_path,
+        )
     elif format in files:
         with output_file(path, overwrite) as file:
             files[format](selection, file)

@@ -66,8 +66,7 @@ def save(path: Path, pixels: Array, jpeg_quality: int = JPEG_QUALITY) -> None:
 
 def copy_suffix(ref: SceneRef) -> str:
     """The suffix of a scene's copy: a JPEG keeps its own, and everything else becomes PNG."""
-    suffix = files.suffix_of(ref.url)
-    return suffix if suffix in JPEG_SUFFIXES else ".png"
+    return ref.suffix if ref.suffix in JPEG_SUFFIXES else ".png"
 
 
 def is_plain(ref: SceneRef) -> bool:

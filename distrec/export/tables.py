@@ -30,16 +30,18 @@ def scene_row(scene: SelectedScene) -> list[Any]:
 
 def write_csv(selection: Selection, path: Path) -> None:
     """A row per instance, as in a run's detections.csv."""
-    with csv_writer(path, table.columns(selection.run.pixel_size_mm), selection) as writer:
+    run = selection.run
+    with csv_writer(path, table.columns(run.pixel_size_mm) + run.time_columns, selection) as writer:
         for scene in selection:
             if scene.detections:
-                writer.writerows(table.rows(scene.detections, selection.run.pixel_size_mm))
+                writer.writerows(run.timed(scene.ref, table.rows(scene.detections, run.pixel_size_mm)))
 
 
 def write_scenes(selection: Selection, path: Path) -> None:
     """A row per scene, failed and empty ones too."""
-    with csv_writer(path, table.SCENE_COLUMNS, selection) as writer:
-        writer.writerows(map(scene_row, selection))
+    with csv_writer(path, table.SCENE_COLUMNS + selection.run.time_columns, selection) as writer:
+        for scene in selection:
+            writer.writerows(selection.run.timed(scene.ref, [scene_row(scene)]))
 
 
 def write_parquet(selection: Selection, path: Path) -> None:
@@ -57,8 +59,14 @@ def write_parquet(selection: Selection, path: Path) -> None:
         tuple: pyarrow.list_(pyarrow.int64()),
     }
     pixel_size_mm = selection.run.pixel_size_mm
-    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in table.column_types(pixel_size_mm).items()})
-    records = (row for scene in selection if scene.detections for row in table.records(scene.detections, pixel_size_mm))
+    types = table.column_types(pixel_size_mm) | dict.fromkeys(selection.run.time_columns, float)
+    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in types.items()})
+    records = (
+        row
+        for scene in selection
+        if scene.detections
+        for row in selection.run.timed(scene.ref, table.records(scene.detections, pixel_size_mm))
+    )
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         while group := list(islice(records, ROW_GROUP_ROWS)):
             writer.write_table(pyarrow.table(list(map(list, zip(*group, strict=True))), schema=schema))

@@ -25,6 +25,7 @@ DOWNLOADS_KEPT = 16  # a scene's header is read shortly before its pixels, and a
 ZARR_SUFFIX = ".zarr"
 RUN_MARK = "store.zarr"  # a folder that holds this is a run, whose overlays and cut-outs are not input
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")  # hold thumbnails and deleted files, yet start with no dot
+_TAR_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 _VERSION_FIELDS = ("ETag", "etag", "Content-MD5", "Digest", "Last-Modified", "mtime", "LastModified", "created")
 
 
@@ -65,9 +66,9 @@ def parent_of(url: str) -> str:
 
 
 def suffix_of(url: str) -> str:
-    """The last dot of a file's name and what follows it, in lower case; empty if it has none."""
-    _, dot, ending = without_query(url).rpartition("/")[2].rpartition(".")
-    return dot and dot + ending.lower()
+    """The last dot of a file's name and what follows it, or ``.tar.gz``, in lower case; empty if it has none."""
+    stem, dot, ending = without_query(url).rpartition("/")[2].lower().rpartition(".")
+    return dot and (".tar" if stem.endswith(".tar") and ending in _TAR_COMPRESSIONS else "") + dot + ending
 
 
 def printable(name: str) -> str:
@@ -84,8 +85,13 @@ def blaming(url: str) -> Iterator[None]:
     except DistrecError:
         raise
     except Exception as error:
-        cause = "no such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None)
-        raise DistrecError(f"{printable(url)}: {public_text(cause or str(error)) or type(error).__name__}") from error
+        raise DistrecError(f"{printable(url)}: {cause_of(error)}") from error
+
+
+def cause_of(error: Exception) -> str:
+    """An error's own words, without secrets."""
+    cause = "no such file" if isinstance(error, FileNotFoundError) else getattr(error, "strerror", None)
+    return public_text(cause or str(error)) or type(error).__name__
 
 
 def open_file(url: str, stamp: str = "", whole: bool = False) -> BinaryIO:
@@ -103,6 +109,21 @@ def read_bytes(url: str) -> bytes:
     """Read a whole file, with one request if it is remote."""
     with blaming(url):
         return _filesystem(url).cat_file(url) if is_remote(url) else Path(url).read_bytes()
+
+
+def read_range(url: str, start: int, length: int) -> bytes:
+    """Read a part of a file, with one request if it is remote. A web server may send the whole instead."""
+    if is_remote(url):
+        return _filesystem(url).cat_file(url, start=start, end=start + length)
+    with open(url, "rb") as file:  # noqa: PTH123 (a Path would double the time)
+        file.seek(start)
+        return file.read(length)
+
+
+def size_in(stamp: str) -> int | None:
+    """The size of the file that has this stamp, unless its server did not tell."""
+    size = stamp.partition("-")[0]
+    return int(size) if size.isdigit() else None
 
 
 @lru_cache(DOWNLOADS_KEPT)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from distrec.core.arrays import Array, Ints
+from distrec.inputs.containers.routes import is_read_in_order
 from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.isolation import CRASHED
 from distrec.pipeline.work import Item
@@ -42,6 +43,10 @@ class Backlog:
     @property
     def has_suspects(self) -> bool:
         return bool(self.suspects or self._halves)
+
+    def has_streams(self) -> bool:
+        """Whether some scenes lie in an archive or a video."""
+        return any(is_read_in_order(self._scenes[number].route) for number in self._ordinary.tolist())
 
     def take(self, count: int) -> list[Item]:
         taken, self._ordinary = self._ordinary[:count], self._ordinary[count:]

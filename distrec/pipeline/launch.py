@@ -40,6 +40,9 @@ def launched(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOu
                 "Fanning out in batches: one scheduler cannot feed %d threads with pairs.", cluster.planned_threads
             )
         in_batches = placement.fan_out == "batches" or (placement.fan_out == "auto" and wide)
+        if placement.fan_out == "auto" and not wide and backlog.has_streams():
+            log.info("Fanning out in batches, so that each stretch of an archive or a video is read by one worker.")
+            in_batches = True
         if not in_batches and cluster.planned_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
             log.info("On small scenes, this many cores do more with --fan-out batches.")
         yield Batches(job, cluster) if in_batches else Pairs(job, cluster)

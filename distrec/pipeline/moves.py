@@ -28,13 +28,11 @@ Move = tuple[SceneRef, SceneRef]  # as the run has it, and as it is listed now
 def moved_scenes(absent: Sequence[SceneRef], unknown: Sequence[SceneRef], checksums: Mapping[bytes, int]) -> list[Move]:
     """Pair scenes that are not where they were with newly listed ones. `checksums` are of their pixels, by key."""
     proposed = _proposals(absent, unknown)
-    alike = [(old, new) for old, new in proposed if old.fingerprint == new.fingerprint]
+    alike = list(filter(_is_alike, proposed))
     provable = [move for move in alike if scene_key(move[0]) in checksums]
     sample = provable[:: max(1, len(provable) // SAMPLE_SCENES)]
     if sample and len(_confirmed(sample, checksums)) == len(sample):
-        return alike + _confirmed(
-            [(old, new) for old, new in proposed if old.fingerprint != new.fingerprint], checksums
-        )
+        return alike + _confirmed([move for move in proposed if not _is_alike(move)], checksums)
     return _confirmed(proposed, checksums)
 
 
@@ -63,8 +61,13 @@ def _proposals(absent: Sequence[SceneRef], unknown: Sequence[SceneRef]) -> list[
     return moves
 
 
+def _is_alike(move: Move) -> bool:
+    old, new = move
+    return (old.fingerprint, old.route) == (new.fingerprint, new.route)
+
+
 def _file_and_stamp(ref: SceneRef) -> object:
-    return posixpath.basename(ref.name), ref.fingerprint
+    return posixpath.basename(ref.name.removesuffix(ref.mark)) + ref.mark, ref.fingerprint
 
 
 def _name(ref: SceneRef) -> object:

@@ -37,9 +37,9 @@ def take_census(selection: Selection, scene_table: Path) -> Census:
     scenes, models, scores, empty = array("i"), array("i"), array("d"), array("i")
     stored = np.zeros((len(index_of), SCORE_BINS), np.int64)
     failures: list[tuple[str, str]] = []
-    with csv_writer(scene_table, SCENE_COLUMNS, selection) as rows:
+    with csv_writer(scene_table, SCENE_COLUMNS + selection.run.time_columns, selection) as rows:
         for scene in selection:
-            rows.writerow(scene_row(scene))
+            rows.writerows(selection.run.timed(scene.ref, [scene_row(scene)]))
             if scene.status == "failed" and len(failures) < LISTED_FAILURES:
                 failures.append((scene.ref.name, scene.error))
             if scene.detections is None:

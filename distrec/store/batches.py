@@ -36,7 +36,7 @@ def scene_key(ref: SceneRef) -> bytes:
 
 def own_key(ref: SceneRef) -> bytes:
     """The key of a scene that has not been recognised from another place."""
-    identity = f"{ref.url}\0{ref.page}\0{ref.fingerprint}".encode(errors="surrogatepass")
+    identity = f"{ref.url}\0{ref.page}\0{ref.fingerprint}{ref.route}".encode(errors="surrogatepass")
     return hashlib.blake2b(identity, digest_size=KEY_BYTES).digest()
 
 

@@ -1,9 +1,9 @@
 """Reading a run, finished or not."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.findings import Catalogue, Findings
@@ -15,7 +15,7 @@ from distrec.store.catalogues import read_catalogue
 from distrec.store.folders import Folder, open_folder
 from distrec.store.groups import committed_groups
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, STORE, WORK, State, in_store, read_state
-from distrec.store.listings import SECTION_SCENES, read_section, section_count
+from distrec.store.listings import SECTION_SCENES, has_times, read_section, section_count
 from distrec.store.progress import Progress, read_heartbeat
 
 Status = Literal["done", "failed", "pending"]
@@ -59,6 +59,15 @@ class Run:
     @cached_property
     def model_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(entry.model for entry in self.catalogue))
+
+    @cached_property
+    def time_columns(self) -> list[str]:
+        """What the tables' headers end in: the time if there are frames of a video, and else nothing."""
+        return ["time_s"] if has_times(self.folder, in_store(self.state.listing)) else []
+
+    def timed(self, ref: SceneRef, rows: Iterable[list[Any]]) -> Iterable[list[Any]]:
+        """A scene's rows, with its values under `time_columns`."""
+        return ([*row, ref.time_s] for row in rows) if self.time_columns else rows
 
     def __repr__(self) -> str:
         return f"<Run of {len(self)} scenes in {self.url}>"

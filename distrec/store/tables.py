@@ -45,12 +45,14 @@ def write_tables(run: Run, out: OwnFiles, subfolder: str = "") -> dict[str, int]
     counts = Counter(dict.fromkeys(run.model_names, 0))
     start = "".encode(table_encoding(run))
     with out.writing(subfolder + SCENES_TABLE) as scenes, out.writing(subfolder + DETECTIONS_TABLE) as detections:
-        detections.write(start + _encoded(_as_csv([table.columns(run.pixel_size_mm)])))
-        scenes.write(start + _encoded(_as_csv([table.SCENE_COLUMNS])))
+        detections.write(start + _encoded(_as_csv([table.columns(run.pixel_size_mm) + run.time_columns])))
+        scenes.write(start + _encoded(_as_csv([table.SCENE_COLUMNS + run.time_columns])))
         for entry, rows in _rows_by_scene(run):
-            detections.write(_encoded(rows.text))
+            text = _as_csv(run.timed(entry.ref, csv.reader(io.StringIO(rows.text)))) if run.time_columns else rows.text
+            detections.write(_encoded(text))
             counts.update(rows.models)
-            scenes.write(_encoded(_as_csv([table.scene_row(rows.scene, entry.status, len(rows.models), entry.error)])))
+            scene_row = table.scene_row(rows.scene, entry.status, len(rows.models), entry.error)
+            scenes.write(_encoded(_as_csv(run.timed(entry.ref, [scene_row]))))
     return dict(counts)
 
 

@@ -44,13 +44,13 @@ def test_hidden_files_other_files_and_runs_are_passed_over(folder):
 
 
 def test_files_of_other_kinds_are_counted_by_suffix(folder, caplog):
-    for name in ("a/clip.mp4", "b/CLIP.MP4", "box.zip", "README", ".hidden"):
+    for name in ("a/talk.wav", "b/TALK.WAV", "box.rar", "README", ".hidden"):
         (folder / name).write_text("no picture")
     for arguments in ([folder], [f"{folder}/**/*"], list(folder.iterdir())):
         assert names(*arguments) == NAMES
-        assert caplog.messages[-1].endswith("other kinds: 2 .mp4, 1 without a suffix, 1 .zip")
-    with pytest.raises(DistrecError, match=r"only 1 \.zip"):
-        names(folder / "box.zip")
+        assert caplog.messages[-1].endswith("other kinds: 2 .wav, 1 without a suffix, 1 .rar")
+    with pytest.raises(DistrecError, match=r"only 1 \.rar"):
+        names(folder / "box.rar")
 
 
 def test_a_pattern_in_a_folder_whose_name_looks_like_one(folder, monkeypatch):

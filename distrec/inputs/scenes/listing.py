@@ -6,17 +6,22 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from distrec.core.arrays import Pixels
 from distrec.core.errors import DistrecError
 from distrec.inputs import files, images, samples, tiffs, urls
+from distrec.inputs.containers import routes
+from distrec.inputs.containers.contents import contents_of
+from distrec.inputs.containers.sampling import Sampling
 from distrec.inputs.scenes import stacks
 from distrec.inputs.scenes.refs import SceneList, SceneRef, common_parent
 
 log = logging.getLogger(__name__)
 
 READING_VERSION = 2  # raise it when the same file gives other pixels
+SUFFIXES = images.SUFFIXES | routes.SUFFIXES
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 MOST_SUFFIXES_SHOWN = 12
 _SLICE_MARK = "zarr-"  # starts the fingerprint of a slice of a Zarr stack, whose path need not say what it is
@@ -24,9 +29,12 @@ _PLANE_MARK = "plane-"  # starts that of a TIFF's picture whose number is not th
 
 
 def list_scenes(
-    arguments: files.Location | Iterable[files.Location], *, exclude: Iterable[files.Location] = ()
+    arguments: files.Location | Iterable[files.Location],
+    *,
+    exclude: Iterable[files.Location] = (),
+    sampling: Sampling | None = None,
 ) -> SceneList:
-    """List the scenes in files, folders, globs, list files and Zarr stacks, sorted by name and each once.
+    """List the scenes in files, folders, globs, list files, containers and Zarr stacks, in name order and each once.
 
     Names are relative to the arguments' common parent. Folders in `exclude` are left out of folders and globs.
     """
@@ -34,7 +42,9 @@ def list_scenes(
     sieve = _Sieve({files.identity(files.absolute(folder)) for folder in exclude}, Counter())
     sources = [source for url in given for source in _sources(url, sieve)]
     parent = common_parent({urls.public(root) for root, _ in sources})
-    scenes = SceneList(parent, (ref for _, entry in sources for ref in _refs(entry, sieve)))
+    containers: list[files.Entry] = []  # filled by the first generator, and then listed together
+    plain = (ref for _, entry in sources for ref in _refs(entry, sieve, containers))
+    scenes = SceneList(parent, chain(plain, _contained_refs(containers, sampling or Sampling(), sieve)))
     others = _by_suffix(sieve.passed_over)
     if not scenes:
         raise DistrecError(
@@ -48,13 +58,17 @@ def list_scenes(
 
 def read_scene(ref: SceneRef) -> Pixels:
     """Decode a scene; DistrecError says why if it cannot be."""
+    if ref.route:
+        return routes.read(ref.source, ref.fingerprint, ref.route, ref.page)
     if ref.fingerprint.startswith(_SLICE_MARK):
         return stacks.read_slice(ref.source, ref.page or 0)
     return samples.flattened(images.read_channels(ref.source, ref.page, ref.fingerprint.removeprefix(_PLANE_MARK)))
 
 
 def scene_size(ref: SceneRef) -> tuple[int, int]:
-    """Return a scene's upright width and height, from its header."""
+    """Return a scene's upright width and height, from its header. A video's frame may yet be turned."""
+    if ref.route:
+        return routes.size(ref.source, ref.fingerprint, ref.route, ref.page)
     if ref.fingerprint.startswith(_SLICE_MARK):
         return stacks.slice_size(ref.source)
     return images.image_size(ref.source, ref.page, ref.fingerprint.removeprefix(_PLANE_MARK))
@@ -62,6 +76,8 @@ def scene_size(ref: SceneRef) -> tuple[int, int]:
 
 def present_fingerprints(url: str) -> set[str]:
     """The fingerprints that the scenes of a file or stack have now, also as a store of format 1 spelled them."""
+    if files.suffix_of(url) in routes.SUFFIXES and (entry := files.find(url)) and not entry.is_folder:
+        return {entry.stamp}
     found = set()
     for ref in list_scenes([url]):
         mark = _SLICE_MARK if ref.fingerprint.startswith(_SLICE_MARK) else ""
@@ -113,7 +129,7 @@ def _source(entry: files.Entry) -> _Source:
 
 def _is_image(entry: files.Entry) -> bool:
     """A shell's ``*`` names every file. Those without an image's suffix are scenes only if they hold an image."""
-    if files.suffix_of(entry.url) in images.SUFFIXES:
+    if files.suffix_of(entry.url) in SUFFIXES:
         return True
     try:
         images.image_size(entry.url, stamp=entry.stamp)
@@ -144,7 +160,7 @@ def _globbed(pattern: str, sieve: _Sieve) -> list[_Source]:
     def is_wanted(entry: files.Entry) -> bool:
         if entry.is_folder:
             return is_entered(entry.url) or stacks.is_stack(entry)
-        return sieve.keeps(entry, files.suffix_of(entry.url) in images.SUFFIXES)
+        return sieve.keeps(entry, files.suffix_of(entry.url) in SUFFIXES)
 
     matched = files.matching(root, pattern[len(root) :].lstrip("/"))
     matches = _found([url for url in matched if url != root and is_reached(url)])
@@ -191,13 +207,13 @@ def _found(locations: list[str]) -> list[files.Entry]:
     return files.each(lambda url: files.find(url) or files.Entry(url, False), locations)
 
 
-def _refs(source: files.Entry, sieve: _Sieve) -> Iterator[SceneRef]:
-    """Yield each scene in a file or folder, for `SceneList` to name."""
+def _refs(source: files.Entry, sieve: _Sieve, containers: list[files.Entry]) -> Iterator[SceneRef]:
+    """Yield each scene in a file or folder, for `SceneList` to name, and put its containers aside."""
     if stacks.is_stack(source):
         yield from _slice_refs(source.url, stacks.slice_stamps(source.url))
         return
     paged = []
-    for entry in files.walk(source.url, images.SUFFIXES, *sieve) if source.is_folder else (source,):
+    for entry in files.walk(source.url, SUFFIXES, *sieve) if source.is_folder else (source,):
         suffix = files.suffix_of(entry.url)
         if entry.is_folder and suffix == files.ZARR_SUFFIX:
             try:
@@ -205,6 +221,8 @@ def _refs(source: files.Entry, sieve: _Sieve) -> Iterator[SceneRef]:
             except DistrecError:  # one bad stack in a folder costs only itself: reading it gives the cause
                 stamps = [""]
             yield from _slice_refs(entry.url, stamps)
+        elif suffix in routes.SUFFIXES:
+            containers.append(entry)
         elif suffix in tiffs.SUFFIXES or suffix not in images.SUFFIXES:
             paged.append(entry)
         else:
@@ -212,6 +230,16 @@ def _refs(source: files.Entry, sieve: _Sieve) -> Iterator[SceneRef]:
     for entry, (pages, mark) in zip(paged, files.each(_pages_of, paged), strict=True):
         for page in pages:
             yield _ref(entry.url, mark + entry.stamp, None if pages == [0] else page, numbered=len(pages) > 1)
+
+
+def _contained_refs(containers: list[files.Entry], sampling: Sampling, sieve: _Sieve) -> Iterator[SceneRef]:
+    for entry, contents in contents_of(containers, sampling):
+        sieve.passed_over.update(contents.passed_over)
+        file = _ref(entry.url, entry.stamp)
+        for member, route, page, is_numbered, time_s in contents.scenes:
+            yield file._replace(
+                name=f"#{page}" if is_numbered else "", page=page, member=member, route=route, time_s=time_s
+            )
 
 
 def _pages_of(entry: files.Entry) -> tuple[list[int], str]:

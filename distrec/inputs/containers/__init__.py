@@ -1,0 +1,1 @@
+"""Files that hold many scenes, or other files: archives, PDFs and videos."""
