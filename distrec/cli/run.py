@@ -10,6 +10,7 @@ from distrec.cli import console, options
 from distrec.cli.requeue import handing_over
 from distrec.cli.statuses import SomeScenesFailed
 from distrec.cli.stopping import stopping_on_signals
+from distrec.inputs.containers.sampling import DEFAULT_DPI, DEFAULT_EVERY_S
 from distrec.pipeline.memory import lasting_objects
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def run(
     params: options.ParamsFile = None,
     pixel_size: options.PixelSize = None,
     calibration: options.CalibrationFile = None,
+    every: options.Every = DEFAULT_EVERY_S,
+    dpi: options.Dpi = DEFAULT_DPI,
     limit: options.Limit = None,
     forget_others: options.ForgetOthers = False,
     workers: options.Workers = None,
@@ -72,6 +75,8 @@ def run(
             min_score=min_score,
             pixel_size_mm=pixel_size,
             calibration=calibration,
+            every=every,
+            dpi=dpi,
             limit=limit,
             forget_others=forget_others,
             workers=workers,

@@ -32,16 +32,18 @@ def scene_row(scene: SelectedScene) -> list[Any]:
 
 def write_csv(selection: Selection, path: Path) -> None:
     """A row per instance, as in a run's detections.csv."""
-    with csv_writer(path, table.columns(selection.run.units, selection.run.catalogue), selection) as writer:
+    run = selection.run
+    with csv_writer(path, table.columns(run.units, run.catalogue) + run.time_columns, selection) as writer:
         for scene in selection:
             if scene.detections:
-                writer.writerows(table.rows(scene.detections, selection.run.units))
+                writer.writerows(run.timed(scene.ref, table.rows(scene.detections, run.units)))
 
 
 def write_scenes(selection: Selection, path: Path) -> None:
     """A row per scene, failed and empty ones too."""
-    with csv_writer(path, table.SCENE_COLUMNS, selection) as writer:
-        writer.writerows(map(scene_row, selection))
+    with csv_writer(path, table.SCENE_COLUMNS + selection.run.time_columns, selection) as writer:
+        for scene in selection:
+            writer.writerows(selection.run.timed(scene.ref, [scene_row(scene)]))
 
 
 def write_counts(selection: Selection, path: Path) -> None:
@@ -72,8 +74,14 @@ def write_parquet(selection: Selection, path: Path) -> None:
         tuple: pyarrow.list_(pyarrow.int64()),
     }
     units, catalogue = selection.run.units, selection.run.catalogue
-    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in table.column_types(units, catalogue).items()})
-    records = (row for scene in selection if scene.detections for row in table.records(scene.detections, units))
+    types = table.column_types(units, catalogue) | dict.fromkeys(selection.run.time_columns, float)
+    schema = pyarrow.schema({name: arrow_types[kind] for name, kind in types.items()})
+    records = (
+        row
+        for scene in selection
+        if scene.detections
+        for row in selection.run.timed(scene.ref, table.records(scene.detections, units))
+    )
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         while group := list(islice(records, ROW_GROUP_ROWS)):
             writer.write_table(pyarrow.table(list(map(list, zip(*group, strict=True))), schema=schema))

@@ -53,13 +53,14 @@ def write_tables(run: Run, out: OwnFiles, subfolder: str = "") -> dict[str, int]
     unmeasured = []
     start = "".encode(table_encoding(run))
     with out.writing(subfolder + SCENES_TABLE) as scenes, out.writing(subfolder + DETECTIONS_TABLE) as detections:
-        detections.write(start + _encoded(_as_csv([table.columns(run.units, run.catalogue)])))
-        scenes.write(start + _encoded(_as_csv([table.SCENE_COLUMNS])))
+        detections.write(start + _encoded(_as_csv([table.columns(run.units, run.catalogue) + run.time_columns])))
+        scenes.write(start + _encoded(_as_csv([table.SCENE_COLUMNS + run.time_columns])))
         for entry, rows in _rows_by_scene(run):
-            detections.write(_encoded(rows.text))
+            text = _as_csv(run.timed(entry.ref, csv.reader(io.StringIO(rows.text)))) if run.time_columns else rows.text
+            detections.write(_encoded(text))
             counts.update(rows.models)
             row = table.scene_row(rows.scene, entry.status, len(rows.models), entry.error, rows.strangers)
-            scenes.write(_encoded(_as_csv([row])))
+            scenes.write(_encoded(_as_csv(run.timed(entry.ref, [row]))))
             if not rows.is_measured:
                 unmeasured.append(rows.scene)
     if unmeasured:
