@@ -21,6 +21,7 @@ class View:
     zoom: float = 1.0  # size of `pixels` over the size of the picture; below 1 for a very large one
     full_frame: bool = False  # the object fills its picture, so `shape` is only the frame
     cut_out: bool = False  # the shape was given, as alpha, a polygon or a drawing; nothing is known outside it
+    counter_example: bool = False  # it shows a look-alike, which is sought like any view and never reported
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Model:
     mirror: bool | None = None  # replaces the search's choice
     cues: Cues | None = None  # likewise
     symmetry: int | None = None  # replaces the one that is found: 1 for none, n for n-fold, 0 for round
+    calibration: tuple[tuple[str, float], ...] = ()  # weights by term; see `recognition.calibration`
 
     def narrowed(self, search: Search) -> Search:
         """The search with this model's own settings in it."""

@@ -16,6 +16,7 @@ from distrec.library.describe import Description, describe
 from distrec.likelihood.candidates import Candidates, join_candidates
 from distrec.matching.indexes import Indexes
 from distrec.matching.proposing import Scene, Screened, screen
+from distrec.recognition.calibration import Calibration
 from distrec.recognition.explanation import Explanation, explain, score_inputs
 from distrec.recognition.reporting import to_findings
 from distrec.recognition.rivals import twin_candidates
@@ -32,18 +33,21 @@ class Matcher:
     catalogue: Catalogue
     search: Search
     indexes: Indexes
+    calibration: Calibration
 
     @classmethod
     def build(cls, models: Sequence[Model], search: Search, description: Description | None = None) -> "Matcher":
         """Index the models; `description` saves the work of describing them again."""
         description = description or describe(models, search)
-        return cls(description.catalogue, search, Indexes.build(description))
+        calibration = Calibration.of(models, description.references)
+        return cls(description.catalogue, search, Indexes.build(description), calibration)
 
     def to_arrays(self) -> Arrays:
         """The stored form: numbers only."""
         arrays, entries = catalogue_to_arrays(self.catalogue)
         plain = json.dumps({"entries": entries, "search": asdict(self.search)}).encode()
-        return nest("catalogue", arrays) | self.indexes.to_arrays() | {"json": np.frombuffer(plain, np.uint8)}
+        arrays = nest("catalogue", arrays) | nest("calibration", self.calibration._asdict())
+        return arrays | self.indexes.to_arrays() | {"json": np.frombuffer(plain, np.uint8)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Matcher":
@@ -51,7 +55,8 @@ class Matcher:
         arrays = {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}
         plain = json.loads(arrays["json"].tobytes())
         catalogue = catalogue_from_arrays(unnest("catalogue", arrays), plain["entries"])
-        return cls(catalogue, Search.from_json(plain["search"]), Indexes.from_arrays(arrays, catalogue))
+        calibration = Calibration(**unnest("calibration", arrays))
+        return cls(catalogue, Search.from_json(plain["search"]), Indexes.from_arrays(arrays, catalogue), calibration)
 
     @cached_property
     def model_names(self) -> tuple[str, ...]:
@@ -102,10 +107,16 @@ class Matcher:
             return explanation
         return explain(join_candidates([candidates, twins]), np.append(explanation.alone, odds_alone(twins.measures)))
 
+    def log_odds(self, explanation: Explanation) -> Floats:
+        """That each instance is real."""
+        inputs = score_inputs(explanation, self.models, self.units)
+        references = explanation.candidates.reference[explanation.instances]
+        return self.calibration.applied(odds_in_scene(inputs, self.search.params), inputs, references)
+
     def recognize(self, scene: Scene, proposals: Sequence[Candidates]) -> Findings:
         """Stage 2, from the candidates of all shortlisted models in their order."""
         explanation = self.explain(scene, proposals)
-        log_odds = odds_in_scene(score_inputs(explanation, self.models, self.units), self.search.params)
+        log_odds = self.log_odds(explanation)
         references, region = self.indexes.references, self.search.region
         return to_findings(explanation, log_odds, self.catalogue, references, self.models, scene.pixels, region)
 

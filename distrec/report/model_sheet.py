@@ -63,7 +63,8 @@ def _views(models: Sequence[Model]) -> Iterator[tuple[str, Model, View]]:
     """Each view with its label, in the catalogue's order."""
     for model in models:
         for number, view in enumerate(model.views):
-            yield model.name if len(model.views) == 1 else f"{model.name} (view {number})", model, view
+            kind = "counter-example" if view.counter_example else "view"
+            yield model.name if len(model.views) == 1 else f"{model.name} ({kind} {number})", model, view
 
 
 def _picture(view: View, side: int) -> Pixels:

@@ -6,11 +6,13 @@ import os
 import unicodedata
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.models import Model, View
 from distrec.inputs import files, images
+from distrec.inputs.label_files import find_label_files
 from distrec.inputs.models import crops
 from distrec.inputs.models import settings as model_settings
 from distrec.inputs.models.dxf import render_dxf
@@ -19,12 +21,13 @@ from distrec.inputs.models.pictures import view_from_channels
 from distrec.inputs.models.pieces import without_holes
 from distrec.inputs.models.settings import ModelSettings, ViewSettings
 from distrec.inputs.models.svg import render_svg
+from distrec.inputs.urls import is_remote
 
 DRAWING_SUFFIXES = {".svg", ".dxf"}
 SUFFIXES = images.SUFFIXES | DRAWING_SUFFIXES
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """What one model is made from."""
 
     name: str
@@ -33,15 +36,19 @@ class _Plan(NamedTuple):
 
 
 def load_models(folder: files.Location) -> tuple[Model, ...]:
-    """Load the models in a folder or under a URL, or one model's file, sorted by name.
+    """Load the models in a folder or under a URL, or those of a ``models.yaml`` or one model's file, sorted by name.
 
     A DistrecError names every model that cannot be used.
     """
     models, faults = [], []
-    for name, sources, own in _plans(files.absolute(folder)):
+    for name, sources, own in plans_of(folder):
         try:
-            views = tuple(_view(name, number, *source) for number, source in enumerate(sources))
-            models.append(Model(name, views, own.scale, own.min_score, own.angle, own.mirror, own.cues, own.symmetry))
+            views = tuple(
+                replace(_view(name, number, url, reading), counter_example=reading.counter_example)
+                for number, (url, reading) in enumerate(sources)
+            )
+            settings = own.scale, own.min_score, own.angle, own.mirror, own.cues, own.symmetry, own.calibration
+            models.append(Model(name, views, *settings))
         except DistrecError as error:
             faults.append(str(error))
     if faults:
@@ -51,7 +58,7 @@ def load_models(folder: files.Location) -> tuple[Model, ...]:
 
 def models_fingerprint(folder: files.Location) -> str:
     """Hash the models' names, settings and bytes, without decoding anything. Where the folder lies plays no part."""
-    plans = _plans(files.absolute(folder))
+    plans = plans_of(folder)
     urls = sorted({url for plan in plans for url, _ in plan.views})
     hashes = dict(
         zip(urls, files.each(lambda url: hashlib.sha256(files.read_bytes(url)).hexdigest(), urls), strict=True)
@@ -60,13 +67,14 @@ def models_fingerprint(folder: files.Location) -> str:
     return hashlib.sha256(repr(described).encode()).hexdigest()
 
 
-def _plans(location: str) -> list[_Plan]:
+def plans_of(models: files.Location) -> list[Plan]:
+    """The files and settings of each model, sorted by name."""
+    location = files.absolute(models)
     place = files.find(location)
     if place is None:
         raise DistrecError(f"{files.printable(location)}: no such folder of models")
     folder = location if place.is_folder else files.parent_of(location)
-    found = [each for each in files.walk(folder, SUFFIXES) if not each.is_folder] if place.is_folder else [place]
-    settings_url = _settings_file(folder) if place.is_folder else None
+    settings_url, found = _contents(place)
     settings = model_settings.read_settings(settings_url) if settings_url else {}
     settings = {_normalised(name): each for name, each in settings.items()}
     given = [view for each in settings.values() for view in (each.reading, *each.views)]
@@ -86,12 +94,27 @@ def _plans(location: str) -> list[_Plan]:
                 else "name a file or subfolder, without its suffix, or give a picture"
             )
             raise DistrecError(f"{settings_url}: unknown model {name!r}; {hint}")
-        plans.append(_Plan(name, views, entry))
+        plans.append(Plan(name, views, entry))
     if not plans:
         raise DistrecError(
             f"{files.printable(folder)}: no models; expected pictures, SVG or DXF drawings, or folders of them"
         )
     return plans
+
+
+def _contents(place: files.Entry) -> tuple[str | None, list[files.Entry]]:
+    """The settings file and the models' own files. A settings file that is named alone gives just its own pictures."""
+    if not place.is_folder:
+        return (place.url, []) if files.suffix_of(place.url) in (".yaml", ".yml") else (None, [place])
+    settings_url = _settings_file(place.url)
+    if not settings_url and not is_remote(place.url) and (labelled := find_label_files(Path(place.url))):
+        folder, (kind, paths) = files.printable(place.url), labelled[0]
+        raise DistrecError(
+            f"{folder} holds pictures with {kind} labels, such as {paths[0].name}, and not one picture per object. "
+            f"Make models of them with: distrec teach {folder} --labels {folder} -o NEW_FOLDER. "
+            "If these pictures are the models, put a models.yaml beside them; it may be empty"
+        )
+    return settings_url, [each for each in files.walk(place.url, SUFFIXES) if not each.is_folder]
 
 
 def _sources(folder: str, own: list[str], entry: ModelSettings, where: str) -> list[tuple[str, ViewSettings]]:

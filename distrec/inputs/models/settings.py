@@ -27,11 +27,12 @@ class ViewSettings:
     holes: bool = True
     pixels_per_unit: float | None = None  # of a drawing
     layers: tuple[str, ...] | None = None  # of a DXF drawing
+    counter_example: bool = False
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """One model's entry. The first six fields are those of `Model`."""
+    """One model's entry. The first seven fields are those of `Model`."""
 
     scale: tuple[float, float] | None = None
     min_score: float | None = None
@@ -39,6 +40,7 @@ class ModelSettings:
     mirror: bool | None = None
     cues: Cues | None = None
     symmetry: int | None = None
+    calibration: tuple[tuple[str, float], ...] = ()
     reading: ViewSettings = ViewSettings()  # of the model's own files, or of its `picture`
     views: tuple[ViewSettings, ...] = ()  # each with what it takes over from `reading`
 
@@ -111,6 +113,10 @@ def _views(value: Any) -> list[dict[str, Any]]:
     return [one if isinstance(one, dict) else {"box": one} for one in value]
 
 
+def _calibration(value: Any) -> tuple[tuple[str, float], ...]:
+    return tuple((term, _number(weight)) for term, weight in _require(isinstance(value, dict), value).items())
+
+
 def _scale(value: Any) -> tuple[float, float]:
     low, high = _range(value)
     return _require(0 < low <= high, (low, high))
@@ -144,6 +150,8 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "box": (_box, "[X, Y, WIDTH, HEIGHT] in pixels"),
     "polygon": (_polygon, "three or more points, [[X, Y], [X, Y], ...]"),
     "background": (_background, "auto, light, dark or none"),
+    "calibration": (_calibration, "weights by name, such as {offset: 1.5}"),
+    "counter_example": (_flag, "true or false"),
     "holes": (_flag, "true or false"),
     "pixels_per_unit": (lambda value: _require(_number(value) > 0, float(value)), "a positive number"),
     "layers": (lambda value: tuple(map(str, value if isinstance(value, list) else [value])), "a list of names"),
