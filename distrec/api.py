@@ -19,6 +19,7 @@ from distrec.inputs.images import as_pixels
 from distrec.inputs.models.folder import load_models, models_fingerprint
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.inputs.scenes.listing import list_scenes
+from distrec.inputs.urls import public
 from distrec.pipeline.libraries import matcher_of, prepare_library
 from distrec.pipeline.placement import FanOutName, Placement
 from distrec.pipeline.runs import FinishedRun, Request, execute
@@ -182,7 +183,8 @@ def run(
             [folder.url, os.fspath(models)],
         )
     refs = list_scenes([scenes] if isinstance(scenes, str | os.PathLike) else list(scenes), exclude=excluded)
-    request = Request(fingerprint, load, refs, search, min_score, pixel_size_mm, limit, forget_others)
+    location = "" if isinstance(models, Library) else public(absolute(models))
+    request = Request(fingerprint, load, refs, search, min_score, pixel_size_mm, limit, forget_others, location)
 
     restore_threads = limit_threads()
     try:
@@ -228,5 +230,6 @@ def _fingerprint_of(model: Model) -> object:
     for view in model.views:
         arrays = (view.pixels, view.mask, *view.shape.rings)
         hashes = [(array.shape, hashlib.sha256(array.tobytes()).hexdigest()) for array in arrays]
-        views.append((hashes, view.zoom, view.full_frame, view.cut_out))
-    return model.name, model.scale, model.min_score, model.angle, model.mirror, model.cues, model.symmetry, views
+        views.append((hashes, view.zoom, view.full_frame, view.cut_out, view.counter_example))
+    settings = model.scale, model.min_score, model.angle, model.mirror, model.cues, model.symmetry, model.calibration
+    return model.name, *settings, views

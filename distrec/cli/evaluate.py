@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from distrec.cli.console import counted
-from distrec.cli.export import NewMinScore
+from distrec.cli.export import NewMinScore, Overwrite
 from distrec.cli.options import RunFolder
 from distrec.evaluate.options import DEFAULT_IOU, Extent
 
@@ -20,7 +20,9 @@ NAMED_CATEGORIES = 5  # enough to recognise a mix-up
 
 def evaluate(
     run: RunFolder,
-    truth: Annotated[str, typer.Argument(metavar="TRUTH.json", help="COCO file whose categories name the models.")],
+    truth: Annotated[
+        str, typer.Argument(metavar="LABELS", help="COCO file, or folder of YOLO, LabelMe or VOC labels of the models.")
+    ],
     min_score: NewMinScore = None,
     iou: Annotated[
         float | None,
@@ -31,19 +33,31 @@ def evaluate(
     ] = None,
     boxes: Annotated[bool, typer.Option("--boxes", help="Compare upright boxes, not masks.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    out: Annotated[
+        str | None, typer.Option("--out", "-o", metavar="FOLDER", help="Write a page that shows each mistake.")
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Measure a run against labels: precision, recall, F1 and AP."""
     from distrec.evaluate import metrics
-    from distrec.evaluate.truth import read_truth
+    from distrec.evaluate.mistakes import mistakes_of_run
+    from distrec.labels.reading import read_labels
+    from distrec.report.mistakes_page import write_mistakes
     from distrec.store.reader import open_run
 
-    results, labelled = open_run(run), read_truth(truth)
+    results = open_run(run)
+    labelled = read_labels(truth, [entry.ref for entry in results.entries()])
     chosen: dict[str, Any] = {"extent": masks, "iou": iou, "boxes": boxes or None}
     rule = replace(labelled.rule, **{name: value for name, value in chosen.items() if value is not None})
     evaluation = metrics.evaluate(results, labelled, rule, min_score)
     typer.echo(json.dumps(asdict(evaluation), indent=2) if as_json else "\n".join(_lines(evaluation)))
     for note in _notes(evaluation):
         typer.echo(note, err=True)
+    if out:
+        page = write_mistakes(results, mistakes_of_run(results, labelled, rule, min_score), out, overwrite)
+        typer.echo(f"Wrote {page}: it shows the misses, false alarms and confusions.", err=as_json)
+    elif not as_json and 2 * evaluation.overall.right < evaluation.overall.labelled + evaluation.overall.detected:
+        typer.echo("-o FOLDER shows the misses, false alarms and confusions.")
 
 
 def _lines(evaluation: "Evaluation") -> list[str]:

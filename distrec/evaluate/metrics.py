@@ -10,7 +10,7 @@ from distrec.core.arrays import Bools, Floats
 from distrec.core.errors import DistrecError
 from distrec.evaluate.options import Rule
 from distrec.evaluate.pairing import assign, overlaps
-from distrec.evaluate.truth import Label, LabelledImage, Truth, plain_name
+from distrec.evaluate.truth import Label, Truth, check_size, plain_name
 from distrec.results.detections import Detections, check_min_score
 from distrec.store.reader import Run
 
@@ -140,7 +140,7 @@ def evaluate(run: Run, truth: Truth, rule: Rule | None = None, min_score: float 
             detections = None
             if entry.status == "done":
                 detections = run.detections(run.record(entry), min_score)
-                _check_size(image, detections)
+                check_size(image, detections.scene, (detections.width, detections.height))
                 done += 1
             groups.add(detections, image.labels)
 
@@ -160,14 +160,6 @@ def evaluate(run: Run, truth: Truth, rule: Rule | None = None, min_score: float 
         images_not_in_run=len(truth.images) - len(images),
         unknown_categories=sorted(groups.by_model.keys() - set(map(plain_name, run.model_names))),
     )
-
-
-def _check_size(image: LabelledImage, detections: Detections) -> None:
-    if image.size and image.size != (detections.width, detections.height):
-        raise DistrecError(
-            f"{detections.scene} is {detections.width} x {detections.height} px when upright, "
-            f"but was labelled as {image.size[0]} x {image.size[1]}"
-        )
 
 
 def _mean_ap(by_model: dict[str, _Outcomes], iou_indexes: range = range(1)) -> float | None:

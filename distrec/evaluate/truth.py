@@ -91,6 +91,14 @@ class Truth:
         return next((self._by_path[path[k:]] for k in range(len(path)) if path[k:] in self._by_path), None)
 
 
+def check_size(image: LabelledImage, scene: str, size: tuple[int, int]) -> None:
+    """Refuse labels that were drawn on a picture of another size, or on one that was not turned upright."""
+    if image.size and image.size != size:
+        raise DistrecError(
+            f"{scene} is {size[0]} x {size[1]} px when upright, but was labelled as {image.size[0]} x {image.size[1]}"
+        )
+
+
 def plain_name(name: str) -> str:
     """A name without the differences that nobody can see: blanks around it, and how its accents are composed."""
     return unicodedata.normalize("NFC", name).strip()
@@ -111,7 +119,7 @@ def read_truth(path: str | os.PathLike[str]) -> Truth:
     images: dict[str, LabelledImage] = {}
     names = set()
     for number, entry in enumerate(document["images"]):
-        with _reading(f"{path}: images[{number}]"):
+        with reading(f"{path}: images[{number}]"):
             size = (int(entry["width"]), int(entry["height"])) if entry.get("width") and entry.get("height") else None
             image = LabelledImage(
                 entry["id"], _name(entry, "distrec_scene" if "distrec_scene" in entry else "file_name"), size
@@ -123,22 +131,22 @@ def read_truth(path: str | os.PathLike[str]) -> Truth:
 
     models, category_ids = {}, {}
     for number, entry in enumerate(document["categories"]):
-        with _reading(f"{path}: categories[{number}]"):
+        with reading(f"{path}: categories[{number}]"):
             if _id(entry["id"]) in models:
                 raise ValueError(f"an earlier category has its id {entry['id']}")
             name = models[_id(entry["id"])] = _name(entry, "name")
             category_ids[name] = entry["id"]
 
     for number, entry in enumerate(document["annotations"]):
-        with _reading(f"{path}: annotations[{number}]"):
+        with reading(f"{path}: annotations[{number}]"):
             for key, known in (("image_id", images), ("category_id", models)):
                 if _id(entry[key]) not in known:
                     raise ValueError(f"its {key} {entry[key]!r} is not in the file")
             images[_id(entry["image_id"])].labels.append(_label(entry, models[_id(entry["category_id"])]))
 
-    with _reading(f"{path}: info"):
+    with reading(f"{path}: info"):
         info = document.get("info") or {}
-        rule = _rule(info, [label for image in images.values() for label in image.labels])
+        rule = suggested_rule(info, [label for image in images.values() for label in image.labels])
         scale = tuple(_numbers(info["scale"], (2,), "scale").tolist()) if info.get("scale") else None
     return Truth(list(images.values()), category_ids, rule, scale)
 
@@ -171,7 +179,7 @@ def _label(entry: dict[str, Any], model: str) -> Label:
     )
 
 
-def _rule(info: dict[str, Any], labels: list[Label]) -> Rule:
+def suggested_rule(info: dict[str, Any], labels: list[Label]) -> Rule:
     """Labels that say how much of them shows are outlines of whole objects; ordinary COCO labels are what shows."""
     if "masks" in info:
         extent = Extent(info["masks"])
@@ -211,10 +219,11 @@ def _path(name: str) -> tuple[str, ...]:
 
 
 @contextmanager
-def _reading(place: str) -> Iterator[None]:
+def reading(place: str) -> Iterator[None]:
+    """Turn a fault in a label file into an error that starts with its place."""
     try:
         yield
     except KeyError as error:
         raise DistrecError(f"{place}: the key {error} is missing") from error
-    except (ValueError, TypeError, AttributeError, DistrecError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError, OSError, DistrecError) as error:
         raise DistrecError(f"{place}: {error}") from error

@@ -42,6 +42,7 @@ from distrec.store.listings import listing_name, write_listing
 from distrec.store.own_files import OwnFiles
 from distrec.store.progress import Progress, clear_heartbeat, write_heartbeat
 from distrec.store.reader import Run
+from distrec.store.sources import Source, write_pictures, write_source
 from distrec.store.tables import instance_counts, write_tables
 from distrec.version import __version__
 
@@ -62,6 +63,7 @@ class Request:
     pixel_size_mm: float | None
     limit: int | None  # do only this many of the scenes, and draw what is found
     forget_others: bool  # the run keeps no scenes but those that are done now
+    models_location: str = ""  # their folder or URL without secrets, if they have one
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,9 @@ def _stored_state(
     write_parents(folder, "catalogues", state.features, state.results)
     if not is_intact(folder, in_store(state.catalogue)):
         write_catalogue(folder, in_store(state.catalogue), matcher_of(library).catalogue)
+    write_pictures(folder, state, matcher_of(library).indexes.references)
+    if request.models_location:
+        write_source(folder, state, Source(request.models_location, request.models_fingerprint))
     return state
 
 

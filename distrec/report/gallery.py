@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from distrec.core.arrays import Pixels
+from distrec.core.arrays import Floats, Pixels
 from distrec.core.errors import DistrecError
+from distrec.core.settings import SCORE_FLOOR
 from distrec.export.destination import OutputFolder
 from distrec.export.pictures import Originals, is_plain, save
 from distrec.export.selection import Selection
 from distrec.export.threads import picture_threads
 from distrec.inputs import files
 from distrec.inputs.scenes.refs import SceneRef
-from distrec.report.paths import outline_paths
+from distrec.labels.shapes import bounds_around
+from distrec.report.model_pictures import entries_of, svg_matrix
+from distrec.report.paths import body_path, outline_paths
+from distrec.results.detections import Detections
 from distrec.results.drawing import reduced
 from distrec.results.instance import Instance
 from distrec.results.regions import Box
@@ -33,43 +37,77 @@ Json = dict[str, Any]
 def write_gallery(selection: Selection, numbers: set[int], out: OutputFolder) -> list[Json]:
     """Write the pictures of the numbered scenes, and return what the page's script needs to show them."""
     run, originals, scenes = selection.run, Originals(), []
-    index_of = {name: index for index, name in enumerate(run.model_names)}
+    index_of, entries = {name: index for index, name in enumerate(run.model_names)}, entries_of(run)
     with picture_threads() as submit:
         for number, entry in enumerate(run.entries(), start=1):
             if number in numbers:
                 detections = run.detections(run.record(entry), selection.min_score)
-                instances = [_described(instance, index_of[instance.model]) for instance in detections.bottom_up()]
+                instances = _instances(detections, index_of, entries)
                 size = {"width": detections.width, "height": detections.height}
                 scenes.append({"name": entry.ref.name, **size, "instances": instances})
-                submit(detections, partial(_add_pictures, scenes[-1], entry.ref, originals, f"pictures/{number}", out))
+                submit(detections, partial(add_pictures, scenes[-1], entry.ref, originals, f"pictures/{number}", out))
     if notes := [scene["note"] for scene in scenes if "note" in scene]:
         log.warning("the report has no picture of %s of its scenes, such as %s", f"{len(notes):,}", notes[0])
     return scenes
 
 
-def _described(instance: Instance, model: int) -> Json:
-    low, high = instance.outline.min(axis=0), instance.outline.max(axis=0)
-    size_px = float((high - low).max())
-    side = round(CARD_MARGIN * size_px) + 1
+def window_around(bounds: Floats) -> list[int]:
+    """The x, y, width and height of the square that a card shows of an object."""
+    side = round(CARD_MARGIN * float((bounds[2:] - bounds[:2]).max())) + 1
+    return [*np.rint((bounds[:2] + bounds[2:] - side) / 2).astype(int).tolist(), side, side]
+
+
+def _instances(detections: Detections, index_of: dict[str, int], entries: dict[tuple[str, int], int]) -> list[Json]:
+    """All that are stored, lowest first. Those that are kept are as the tables have them, hidden by no others.
+
+    An instance's `row` is its place among all, and its `index` that among the kept.
+    """
+    stored, kept = detections.at(SCORE_FLOOR), {}
+    if len(stored) == len(detections):
+        stored = detections
+    for row, name_and_score in enumerate(stored.models_and_scores()):
+        if len(kept) < len(detections) and name_and_score == (detections[len(kept)].model, detections[len(kept)].score):
+            kept[row] = detections[len(kept)]
+    rows, described = list(kept), []
+    for any_instance in stored.bottom_up():
+        row = any_instance.index
+        instance = kept.get(row, any_instance)
+        row_of = rows if row in kept else range(len(stored))
+        numbers = {
+            "row": row,
+            "index": instance.index if row in kept else None,
+            "model": index_of[instance.model],
+            "entry": entries[instance.model, instance.view],
+            "under": [row_of[upper] for upper in instance.occluded_by],
+            "overlaps": [row_of[other] for other in instance.overlaps],
+        }
+        described.append(numbers | _described(instance))
+    return described
+
+
+def _described(instance: Instance) -> Json:
+    bounds = bounds_around(np.concatenate(instance.shape.rings))
+    size_px = float((bounds[2:] - bounds[:2]).max())
     shown, hidden = outline_paths(instance, size_px)
     return {
-        "index": instance.index,
-        "model": model,
         "score": instance.score,
         "visible": round(instance.visible, 2),
         "pose": [round(instance.x, 1), round(instance.y, 1), round(instance.angle_deg, 1), round(instance.scale, 3)],
         "fit": [round(instance.coverage, 2), round(instance.fit_error, 2)],
         "cues": instance.cues,
+        "runnerUp": instance.runner_up or "",
         "mirrored": instance.mirrored,
         "cut": instance.cut_by_frame,
-        "under": instance.occluded_by,
-        "window": [*np.rint((low + high - side) / 2).astype(int).tolist(), side, side],
+        "box": np.append(bounds[:2], bounds[2:] - bounds[:2]).round(1).tolist(),
+        "window": window_around(bounds),
+        "matrix": svg_matrix(instance),
+        "body": body_path(instance.shape.rings, size_px),
         "shown": shown,
         "hidden": hidden,
     }
 
 
-def _add_pictures(scene: Json, ref: SceneRef, originals: Originals, stem: str, out: OutputFolder) -> None:
+def add_pictures(scene: Json, ref: SceneRef, originals: Originals, stem: str, out: OutputFolder) -> None:
     """A scene that has gone or changed keeps its outlines, and says why it has no picture."""
     zoom = PICTURE_SIDE_PX / max(scene["width"], scene["height"])
     name = f"{stem}.jpg"
@@ -92,7 +130,7 @@ def _add_pictures(scene: Json, ref: SceneRef, originals: Originals, stem: str, o
     scene["picture"] = name
     for instance in scene["instances"]:
         if zoom < 1 and zoom * instance["window"][2] < BLURRED_CARD_PX:
-            _add_close_up(instance, pixels, f"{stem}-{instance['index']}.jpg", out)
+            _add_close_up(instance, pixels, f"{stem}-{instance['row']}.jpg", out)
 
 
 def _add_close_up(instance: Json, pixels: Pixels, name: str, out: OutputFolder) -> None:

@@ -13,6 +13,7 @@ from distrec.results.strokes import strokes
 
 UNITS_PER_PX = 8  # paths hold whole numbers, which are short and quick to write
 STEPS_PER_SIZE = 200  # an outline is followed to this share of the object's size: about a pixel of its card
+BODY_STEPS = 80
 ICON_SIDE = 200  # in path units
 
 
@@ -25,6 +26,11 @@ def outline_paths(instance: Instance, size_px: float) -> tuple[str, str]:
         kept = cv2.approxPolyDP(stroke.points[:-1].astype(np.float32), step_px / 3, closed=False)
         lines[stroke.hidden].append(np.concatenate([kept.reshape(-1, 2), stroke.points[-1:]]) * UNITS_PER_PX)
     return _path(lines[False]), _path(lines[True])
+
+
+def body_path(rings: Iterable[Floats], size_px: float) -> str:
+    """Coarse closed rings."""
+    return "".join(f"{_path([simplified(ring, size_px / BODY_STEPS) * UNITS_PER_PX])}z" for ring in rings)
 
 
 def icon_path(shape: Shape) -> str:
