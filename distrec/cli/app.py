@@ -6,6 +6,7 @@ import typer
 
 from distrec.cli.demo import demo
 from distrec.cli.evaluate import evaluate
+from distrec.cli.explain import explain
 from distrec.cli.export import export
 from distrec.cli.learn import learn
 from distrec.cli.models import models
@@ -14,6 +15,7 @@ from distrec.cli.run import run
 from distrec.cli.status import status
 from distrec.cli.submit import PASSES_ARGUMENTS_ON, submit
 from distrec.cli.synth import synth
+from distrec.cli.teach import teach
 from distrec.version import __version__
 
 app = typer.Typer(
@@ -40,11 +42,13 @@ def _root(
 
 # Commands are listed by --help in this order: app.command()(function)
 app.command()(demo)
+app.command()(teach)
 app.command()(run)
 app.command(context_settings=PASSES_ARGUMENTS_ON)(submit)
 app.command()(status)
 app.command()(export)
 app.command()(report)
+app.command()(explain)
 app.command()(evaluate)
 app.command()(models)
 app.command()(synth)

@@ -1,0 +1,1 @@
+"""Why an object was found, doubted or missed."""

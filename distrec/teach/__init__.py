@@ -1,0 +1,1 @@
+"""Making models of examples in the scenes themselves: on a page, or from labels."""
