@@ -22,6 +22,7 @@ class View:
     full_frame: bool = False  # the object fills its picture, so `shape` is only the frame
     cut_out: bool = False  # the shape was given, as alpha, a polygon or a drawing; nothing is known outside it
     points: tuple[NamedPoint, ...] = ()  # in the picture's own pixels
+    counter_example: bool = False  # it shows a look-alike, which is sought like any view and never reported
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Model:
     mirror: bool | None = None  # replaces the search's choice
     cues: Cues | None = None  # likewise
     symmetry: int | None = None  # replaces the one that is found: 1 for none, n for n-fold, 0 for round
+    calibration: tuple[tuple[str, float], ...] = ()  # weights by term; see `recognition.calibration`
 
     def narrowed(self, search: Search) -> Search:
         """The search with this model's own settings in it."""
