@@ -14,7 +14,7 @@ from distrec.inputs import files
 from distrec.inputs.documents import read_document
 from distrec.results.table import as_text
 
-PASSED_OVER = ("status", "strangers")  # columns of ``export --format counts``, so that its file can be the expectation
+PASSED_OVER = ("status", "strangers", "time_s")  # of ``export --format counts``, whose file can be the expectation
 _RANGE = re.compile(r"(\d*):(\d*)")
 
 

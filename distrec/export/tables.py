@@ -48,14 +48,15 @@ def write_scenes(selection: Selection, path: Path) -> None:
 
 def write_counts(selection: Selection, path: Path) -> None:
     """A row per scene and a column per model. A scene that is not done has empty cells, not zeros."""
-    models = selection.model_names
-    with csv_writer(path, ["scene", "status", *map(table.as_text, models), "strangers"], selection) as writer:
+    run, models = selection.run, selection.model_names
+    header = ["scene", "status", *map(table.as_text, models), "strangers", *run.time_columns]
+    with csv_writer(path, header, selection) as writer:
         for scene in selection:
             counts: list[int | None] = [None] * (len(models) + 1)
             if scene.detections is not None:
                 found = Counter(model for model, _ in scene.detections.models_and_scores())
                 counts = [*(found[model] for model in models), scene.detections.stranger_count]
-            writer.writerow([table.as_text(scene.ref.name), scene.status, *counts])
+            writer.writerows(run.timed(scene.ref, [[table.as_text(scene.ref.name), scene.status, *counts]]))
 
 
 def write_parquet(selection: Selection, path: Path) -> None:

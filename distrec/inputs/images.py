@@ -1,5 +1,6 @@
 """Decoding pictures. A file's first bytes decide its format, whatever its name says."""
 
+import io
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -15,9 +16,9 @@ from distrec.core.arrays import Array, Pixels
 from distrec.core.errors import DistrecError
 from distrec.inputs import files, jpeg_xl, samples, tiffs
 from distrec.inputs.extras import reader
-from distrec.inputs.tiff_planes import Plane
+from distrec.inputs.tiff_planes import Plane, planes_of
 
-Picture = Array | Image.Image | files.Location
+Picture = Array | Image.Image | files.Location | bytes
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"}
@@ -43,7 +44,7 @@ for _decoder in ("imagecodecs", "tifffile"):
 
 
 def as_pixels(picture: Picture) -> Pixels:
-    """Turn a path or URL, a PIL image, or an array of grey, RGB or RGBA samples into upright 8-bit pixels."""
+    """Turn a path or URL, a file's bytes, a PIL image, or an array of grey, RGB or RGBA into upright 8-bit pixels."""
     return samples.flattened(as_channels(picture))
 
 
@@ -52,6 +53,8 @@ def as_channels(picture: Picture) -> Pixels:
     if isinstance(picture, str | os.PathLike):
         return read_channels(files.absolute(picture))
     with files.blaming(getattr(picture, "filename", "") or "the image"):
+        if isinstance(picture, bytes | bytearray | memoryview):
+            return channels_in(io.BytesIO(picture), lambda: planes_of(io.BytesIO(picture)).numbered(None))
         if isinstance(picture, Image.Image):
             samples.check_size(*picture.size)
             return samples.upright(samples.eight_bit(_samples_of(picture)), _turn_of(picture))

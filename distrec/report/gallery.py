@@ -17,9 +17,9 @@ from distrec.inputs import files
 from distrec.inputs.scenes.refs import SceneRef
 from distrec.labels.shapes import bounds_around
 from distrec.report.model_pictures import entries_of, svg_matrix
-from distrec.report.paths import body_path, outline_paths
+from distrec.report.paths import body_path, outline_paths, regions_path
 from distrec.results.detections import Detections
-from distrec.results.drawing import reduced
+from distrec.results.drawing import STRANGER_STEP, reduced
 from distrec.results.instance import Instance
 from distrec.results.regions import Box
 
@@ -29,6 +29,7 @@ PICTURE_SIDE_PX = 1600  # fills most screens
 CARD_SIDE_PX = 320  # a card on a dense screen
 BLURRED_CARD_PX = 160  # a card that would get fewer pixels from the reduced scene gets a picture of its own
 CARD_MARGIN = 1.3  # a card's side over the object's
+DEFECT_STEP_PX = 0.8  # just over the steps of a mask
 JPEG_QUALITY = 85  # enough to judge an outline by
 
 Json = dict[str, Any]
@@ -44,7 +45,9 @@ def write_gallery(selection: Selection, numbers: set[int], out: OutputFolder) ->
                 detections = run.detections(run.record(entry), selection.min_score)
                 instances = _instances(detections, index_of, entries)
                 size = {"width": detections.width, "height": detections.height}
-                scenes.append({"name": entry.ref.name, **size, "instances": instances})
+                border = regions_path(detections.strangers or (), STRANGER_STEP * max(size.values()))
+                strangers = {"strangers": detections.stranger_count, "strangerPath": border}
+                scenes.append({"name": entry.ref.name, **size, **strangers, "instances": instances})
                 submit(detections, partial(add_pictures, scenes[-1], entry.ref, originals, f"pictures/{number}", out))
     if notes := [scene["note"] for scene in scenes if "note" in scene]:
         log.warning("the report has no picture of %s of its scenes, such as %s", f"{len(notes):,}", notes[0])
@@ -104,6 +107,14 @@ def _described(instance: Instance) -> Json:
         "body": body_path(instance.shape.rings, size_px),
         "shown": shown,
         "hidden": hidden,
+        "defects": {
+            kind: {"share": round(share, 4), "path": regions_path([region], DEFECT_STEP_PX)}
+            for kind, share, region in (
+                ("missing", instance.missing, instance.missing_region),
+                ("extra", instance.extra, instance.extra_region),
+            )
+            if share
+        },
     }
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from distrec.core.arrays import Floats
 from distrec.core.shapes import Shape
 from distrec.results.instance import Instance
-from distrec.results.polygons import simplified
+from distrec.results.polygons import pixel_rings, simplified
+from distrec.results.regions import Region
 from distrec.results.strokes import strokes
 
 UNITS_PER_PX = 8  # paths hold whole numbers, which are short and quick to write
@@ -31,6 +32,12 @@ def outline_paths(instance: Instance, size_px: float) -> tuple[str, str]:
 def body_path(rings: Iterable[Floats], size_px: float) -> str:
     """Coarse closed rings."""
     return "".join(f"{_path([simplified(ring, size_px / BODY_STEPS) * UNITS_PER_PX])}z" for ring in rings)
+
+
+def regions_path(regions: Iterable[Region], tolerance_px: float) -> str:
+    """The borders of some regions, as closed rings."""
+    rings = (simplified(ring, tolerance_px) for region in regions if region.area for ring in pixel_rings(region))
+    return "".join(f"{_path([ring * UNITS_PER_PX])}z" for ring in rings)
 
 
 def icon_path(shape: Shape) -> str:

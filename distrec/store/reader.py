@@ -113,7 +113,10 @@ class Run:
     def to_pandas(self, min_score: float | None = None) -> "pandas.DataFrame":
         """One row per instance of every scene that is done, with the columns of detections.csv."""
         scenes = (self.detections(record, min_score) for record in self if record.status == "done")
-        return frames.to_pandas(scenes, self.catalogue, self.units)
+        frame = frames.to_pandas(scenes, self.catalogue, self.units)
+        for column in self.time_columns:
+            frame[column] = frame["scene"].map({one.ref.name: one.ref.time_s for one in self.entries()}).astype(float)
+        return frame
 
     def progress(self) -> Progress:
         """The driver's last report while it works, and otherwise what is committed."""

@@ -163,3 +163,13 @@ def test_samples_that_would_not_fit_in_memory_are_refused_from_the_header(tmp_pa
 def test_what_is_no_picture_is_refused(picture):
     with pytest.raises(DistrecError, match=r"expected a path|no pixels"):
         as_pixels(picture)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_files_bytes_are_a_picture(tmp_path, suffix):
+    pixels = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / f"a.{suffix}")
+    data = (tmp_path / f"a.{suffix}").read_bytes()
+    np.testing.assert_array_equal(as_pixels(data), pixels)
+    with pytest.raises(DistrecError, match=r"the image: .*truncated"):
+        as_pixels(data[:5])

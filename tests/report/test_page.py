@@ -15,7 +15,18 @@ from distrec.learn.review import read_review
 from distrec.report.page import write_report
 from distrec.store.reader import open_run
 from tests.browsing import PHONE, drag, is_in_view, on_screen, press, saved
-from tests.results.piles import BAR, CATALOGUE, PLATE, WASHER, at, findings_of, pile
+from tests.results.piles import (
+    BAR,
+    CATALOGUE,
+    PLATE,
+    WASHER,
+    at,
+    findings_of,
+    pile,
+    rectangle,
+    with_defect,
+    with_strangers,
+)
 from tests.results.runs import stored_run
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -226,3 +237,15 @@ def test_the_title_holds_no_folder_above_the_run_on_windows_either(tmp_path):
 def test_a_run_with_no_instance_has_a_report(tmp_path):
     page = write_report(stored_run(tmp_path, {"a.png": "truncated"}))
     assert data_of(page)["scenes"] == [] and "truncated" in page.read_text(encoding="utf-8")
+
+
+def test_defects_and_strangers_are_drawn_and_named(visit, tmp_path):
+    chipped = with_defect(findings_of([(PLATE, at(20, 30), 0.9)]), 0, rectangle(20, 30, 10, 12))
+    run = stored_run(tmp_path, {"a.png": with_strangers(chipped, rectangle(120, 80, 30, 30))})
+    write_report(run, tmp_path / "report")
+    page = visit(tmp_path / "report/index.html")
+    expect(page.locator(".card")).to_contain_text("5.0% missing")
+    page.click(".card .open")
+    expect(page.locator("#scene-note")).to_contain_text("1 instance, 1 stranger")
+    for shape in (".missing", ".strangers path"):
+        expect(page.locator(f"#stage {shape}")).to_be_visible()

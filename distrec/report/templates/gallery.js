@@ -26,7 +26,8 @@ function findMatches() {
 }
 
 function instanceCard({ scene, first: instance }, open) {
-  const state = !isKept(instance) ? "under the threshold" : instance.visible < 1 ? `${percent(instance.visible)} visible` : "";
+  const state = !isKept(instance) ? "under the threshold"
+    : defectsOf(instance) || (instance.visible < 1 ? `${percent(instance.visible)} visible` : "");
   open.append(
     pairedPictures(scene, instance),
     line(models[instance.model].name, html("b", {}, [instance.score.toFixed(2)])),
@@ -37,7 +38,7 @@ function instanceCard({ scene, first: instance }, open) {
 function sceneCard({ scene, instances }, open) {
   const found = scene.instances.filter(isKept).length;
   const summary = !found ? "nothing found" : instances.length === found ? `${found} found` : `${instances.length} of ${found} pass the filter`;
-  open.append(scenePicture(scene, instances), line(scene.name, html("span", { class: "quiet" }, [summary])));
+  open.append(scenePicture(scene, instances), line(scene.name, html("span", { class: "quiet" }, [summary + andStrangers(scene)])));
   return html("div", { class: "card" }, [open]);
 }
 

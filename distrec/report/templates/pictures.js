@@ -8,15 +8,21 @@ const line = (left, right, kind = "") => html("span", { class: `line ${kind}` },
 function outline(instance) {
   const paths = ["hidden", "shown"].flatMap((part) =>
     ["rim", "ink"].map((layer) => svg("path", { class: `${part} ${layer}`, d: instance[part] })));
+  for (const [kind, { path }] of Object.entries(instance.defects)) paths.push(svg("path", { class: kind, d: path }));
   const { name, colour } = models[instance.model];
   const title = svg("title", {}, [`${name} ${instance.score.toFixed(2)}`]);
   const body = svg("path", { class: "body", d: instance.body });
   return svg("g", { class: `instance ${isKept(instance) ? "" : "under"}`, color: colour, transform: toPixels }, [title, body, ...paths]);
 }
 
+const strangersIn = (scene) =>
+  svg("g", { class: "strangers", transform: toPixels }, [svg("title", {}, ["no model explains this"]), svg("path", { d: scene.strangerPath })]);
+const defectsOf = ({ defects }) => Object.entries(defects).map(([kind, { share }]) => `${(100 * share).toFixed(1)}% ${kind}`).join(", ");
+const andStrangers = ({ strangers }) => (strangers ? `, ${counted(strangers, "stranger")}` : "");
+
 // A scene's instances come lowest first, so drawing them in turn gives the depth order.
 function scenePicture(scene, instances) {
-  const drawn = svg("svg", { viewBox: frameOf(scene).join(" ") }, [image(scene.picture, frameOf(scene)), ...instances.map(outline)]);
+  const drawn = svg("svg", { viewBox: frameOf(scene).join(" ") }, [image(scene.picture, frameOf(scene)), strangersIn(scene), ...instances.map(outline)]);
   return html("span", { class: "pair" }, [drawn]);
 }
 

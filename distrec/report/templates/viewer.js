@@ -23,6 +23,7 @@ function factsOf(instance) {
     "lies under": instance.under.map((row) => numbered(members[row].instance)).join(", ") || "no instance",
     overlaps: instance.overlaps.map((row) => numbered(members[row].instance)).join(", "),
     "may be": instance.runnerUp,
+    defects: defectsOf(instance),
     evidence: `${percent(coverage)} found, ${fitError} px off`,
     cue: instance.cues,
   };
@@ -85,12 +86,12 @@ function view(position) {
     entry.append(...line(numbered(instance), instance.score.toFixed(2)).children);
     members[instance.row] = { instance, outline: outline(instance), line: entry };
   }
-  stage.show(scene, [closeUpLayer, ...scene.instances.map(({ row }) => members[row].outline), missLayer]);
+  stage.show(scene, [closeUpLayer, strangersIn(scene), ...scene.instances.map(({ row }) => members[row].outline), missLayer]);
   if (showsInstances()) lookAt(first);
   byId("members").replaceChildren(...members.map((member) => member.line));
   byId("scene-name").textContent = scene.name;
   byId("scene-note").textContent = `${scene.width} × ${scene.height} px, ${counted(scene.instances.filter(isKept).length, "instance")}`
-    + (scene.note ? `. No picture: ${scene.note}` : "");
+    + andStrangers(scene) + (scene.note ? `. No picture: ${scene.note}` : "");
   byId("place").textContent = `${position + 1} of ${matches.length}`;
   byId("previous").disabled = position === 0;
   byId("next").disabled = position === matches.length - 1;
