@@ -3,7 +3,8 @@
     python scripts/make_store_fixture.py
 
 Run it once for each new format; it never replaces a fixture. The run has both cues, overlapping objects, the pages of
-a TIFF file, an empty scene, a failed one and a name outside ASCII, and its scenes have been moved.
+a TIFF file, an empty scene, a failed one, a stranger, a named point and a name outside ASCII, and its scenes have been
+moved.
 """
 
 import shutil
@@ -21,7 +22,7 @@ from distrec.synth.shapes import pictures
 from distrec.synth.styles import STYLES
 
 FIXTURE = Path(__file__).parents[1] / "tests" / "store" / f"format-{FORMAT_VERSION}.zip"
-STYLE = replace(STYLES["plain"], size=(400, 300), objects=(3, 4), scale=(0.6, 0.9))
+STYLE = replace(STYLES["plain"], size=(400, 300), objects=(3, 4), unknown=(1, 1), scale=(0.6, 0.9))
 
 
 def main(scratch: Path) -> None:
@@ -29,6 +30,7 @@ def main(scratch: Path) -> None:
         sys.exit(f"{FIXTURE} exists, and must stay as it is")
     write_set(scratch, pictures("jigsaw", 2) | pictures("cards", 1), [STYLE], 3)
     scenes, out = scratch / "scenes", scratch / "run"
+    (scratch / "models" / "models.yaml").write_text("jigsaw-1: {points: {grip: [60, 60]}}")
     _, second, third = sorted(scenes.iterdir())
     second.rename(scenes / "Würfel 100%.jpg")
     Image.open(third).save(scenes / "pages.tif", save_all=True, append_images=[Image.new("RGB", STYLE.size)])

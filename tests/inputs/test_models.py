@@ -6,6 +6,7 @@ from PIL import Image
 
 from distrec.core.errors import DistrecError
 from distrec.inputs.models.folder import load_models, models_fingerprint
+from distrec.inputs.models.pictures import model_from_picture
 from tests.inputs import forms, parts
 from tests.inputs.parts import assert_outline
 
@@ -57,6 +58,14 @@ def test_a_cut_out_may_have_a_transparent_palette_entry(tmp_path, suffix):
     image.putpalette([9, 9, 9, 10, 10, 9])
     image.save(tmp_path / f"part.{suffix}", transparency=0)
     assert_outline(load_models(tmp_path)[0].views[0], RINGS, 1.0)
+
+
+def test_a_list_of_pictures_is_a_models_views(folder):
+    assert len(model_from_picture("bracket", [MASK, folder / "bracket.png"]).views) == 2
+    with pytest.raises(DistrecError, match="model 'bracket', view 1: the picture is blank"):
+        model_from_picture("bracket", [MASK, 0 * MASK])
+    with pytest.raises(DistrecError, match="list of views is empty"):
+        model_from_picture("bracket", [])
 
 
 def test_every_unusable_model_is_named_at_once(folder):

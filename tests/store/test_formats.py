@@ -36,6 +36,11 @@ def test_every_scene_has_the_standing_that_its_table_gave(folder):
     written = [(row["scene"], row["status"], row["error"]) for row in table(folder / "scenes.csv")]
     assert [(record.ref.name, record.status, record.error) for record in run] == written
     assert (run.progress().done, run.progress().failed, run.pixel_size_mm) == (4, 1, 0.25)
+    for row in table(folder / "scenes.csv"):
+        if row["status"] == "done":
+            assert run.detections(row["scene"]).stranger_count == (
+                int(row["strangers"]) if row.get("strangers") else None
+            )
     assert [run[name].ref.page for name in ("Würfel 100%.jpg", "pages.tif#1")] == [None, 1]
 
 
@@ -48,6 +53,8 @@ def test_every_instance_is_what_its_table_gave(folder):
         assert instance.occluded_by == tuple(map(int, row["occluded_by"].split()))
         assert instance.overlaps == tuple(map(int, row.get("overlaps", "").split()))
         assert instance.runner_up == (row.get("runner_up") or None)
+        for column, value in (("missing", instance.missing), ("grip_x", instance.points.get("grip", [None])[0])):
+            assert value == (pytest.approx(float(row[column]), abs=0.01) if row.get(column) else None)
         for column in ("score", "x", "y", "angle_deg", "scale", "visible", "coverage", "fit_error"):
             assert getattr(instance, column) == pytest.approx(float(row[column]), abs=0.01)
 
