@@ -23,6 +23,7 @@ from distrec.pipeline.placement import Placement
 from distrec.pipeline.preview import PREVIEW, write_preview
 from distrec.pipeline.work import Job, Tally
 from distrec.recognition.matcher import MATCHING_VERSION
+from distrec.results.calibration import Calibration, Units
 from distrec.store.batches import scene_keys
 from distrec.store.catalogues import write_catalogue
 from distrec.store.folders import Folder
@@ -42,6 +43,7 @@ from distrec.store.listings import listing_name, write_listing
 from distrec.store.own_files import OwnFiles
 from distrec.store.progress import Progress, clear_heartbeat, write_heartbeat
 from distrec.store.reader import Run
+from distrec.store.sources import Source, write_pictures, write_source
 from distrec.store.tables import instance_counts, write_tables
 from distrec.version import __version__
 
@@ -59,9 +61,10 @@ class Request:
     scenes: SceneList
     search: Search
     min_score: float | None
-    pixel_size_mm: float | None
+    units: Units
     limit: int | None  # do only this many of the scenes, and draw what is found
     forget_others: bool  # the run keeps no scenes but those that are done now
+    models_location: str = ""  # their folder or URL without secrets, if they have one
 
 
 @dataclass(frozen=True)
@@ -136,13 +139,17 @@ def _stored_state(
         results=f"results/{matching}",
         scene_count=len(scenes),
         min_score=request.min_score,
-        pixel_size_mm=request.pixel_size_mm,
+        pixel_size_mm=None if isinstance(request.units, Calibration) else request.units,
+        calibration=request.units.to_json() if isinstance(request.units, Calibration) else None,
         search=search,
         distrec_version=__version__,
     )
     write_parents(folder, "catalogues", state.features, state.results)
     if not is_intact(folder, in_store(state.catalogue)):
         write_catalogue(folder, in_store(state.catalogue), matcher_of(library).catalogue)
+    write_pictures(folder, state, matcher_of(library).indexes.references)
+    if request.models_location:
+        write_source(folder, state, Source(request.models_location, request.models_fingerprint))
     return state
 
 
@@ -172,4 +179,4 @@ def _whole_state(folder: Folder, state: State, coverage: Coverage, earlier: Stat
 
 
 def _settings_of(state: State) -> tuple[object, ...]:
-    return state.results, state.min_score, state.pixel_size_mm
+    return state.results, state.min_score, state.units

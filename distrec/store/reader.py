@@ -1,22 +1,26 @@
 """Reading a run, finished or not."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from distrec.core.errors import DistrecError
 from distrec.core.findings import Catalogue, Findings
 from distrec.inputs.scenes.refs import SceneRef
 from distrec.inputs.urls import public_text
+from distrec.results import frames
 from distrec.results.detections import Detections
 from distrec.store.batches import BatchIndex, Place, read_batch, scene_keys
 from distrec.store.catalogues import read_catalogue
 from distrec.store.folders import Folder, open_folder
 from distrec.store.groups import committed_groups
 from distrec.store.layout import DETECTIONS_TABLE, SCENES_TABLE, STORE, WORK, State, in_store, read_state
-from distrec.store.listings import SECTION_SCENES, read_section, section_count
+from distrec.store.listings import SECTION_SCENES, has_times, read_section, section_count
 from distrec.store.progress import Progress, read_heartbeat
+
+if TYPE_CHECKING:
+    import pandas
 
 Status = Literal["done", "failed", "pending"]
 
@@ -49,6 +53,7 @@ class Run:
         self.url = folder.url
         self.min_score = state.min_score
         self.pixel_size_mm = state.pixel_size_mm
+        self.units = state.units
         self._batch = lru_cache(OPEN_BATCHES)(partial(read_batch, folder))
         self._section = lru_cache(1)(partial(read_section, folder, in_store(state.listing)))
 
@@ -59,6 +64,15 @@ class Run:
     @cached_property
     def model_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(entry.model for entry in self.catalogue))
+
+    @cached_property
+    def time_columns(self) -> list[str]:
+        """What the tables' headers end in: the time if there are frames of a video, and else nothing."""
+        return ["time_s"] if has_times(self.folder, in_store(self.state.listing)) else []
+
+    def timed(self, ref: SceneRef, rows: Iterable[list[Any]]) -> Iterable[list[Any]]:
+        """A scene's rows, with its values under `time_columns`."""
+        return ([*row, ref.time_s] for row in rows) if self.time_columns else rows
 
     def __repr__(self) -> str:
         return f"<Run of {len(self)} scenes in {self.url}>"
@@ -94,7 +108,15 @@ class Run:
         if record.findings is None:
             raise DistrecError(f"{record.ref.name} has no results: {record.error or 'it is still pending'}")
         threshold = self.min_score if min_score is None else min_score
-        return Detections(record.findings, self.catalogue, threshold, scene=record.ref.name)
+        return Detections(record.findings, self.catalogue, threshold, scene=record.ref.name, units=self.units)
+
+    def to_pandas(self, min_score: float | None = None) -> "pandas.DataFrame":
+        """One row per instance of every scene that is done, with the columns of detections.csv."""
+        scenes = (self.detections(record, min_score) for record in self if record.status == "done")
+        frame = frames.to_pandas(scenes, self.catalogue, self.units)
+        for column in self.time_columns:
+            frame[column] = frame["scene"].map({one.ref.name: one.ref.time_s for one in self.entries()}).astype(float)
+        return frame
 
     def progress(self) -> Progress:
         """The driver's last report while it works, and otherwise what is committed."""

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from distrec.core.errors import DistrecError
+from distrec.core.shapes import Shape, signed_area
 from distrec.results import table
 from distrec.results.detections import Detections
 from distrec.results.drawing import PALETTE
@@ -39,6 +40,27 @@ def test_an_instance_under_the_threshold_hides_nothing():
     assert [instance.score for instance in strict] == [0.99, 0.9, 0.8]
     assert (strict[0].visible, strict[0].occluded_by) == (1.0, ())
     assert strict.at(0.7)[0].occluded_by == (3,)  # the float32 nearest to 0.7 is below it
+
+
+def test_overlaps_are_mutual_and_among_those_that_reach_the_threshold():
+    findings = pile()._replace(touching=np.array([[0, 1], [1, 3]]), runners_up=np.array([[2, WASHER]]))
+    detections = Detections(findings, CATALOGUE)
+    assert [one.overlaps for one in detections] == [(1,), (0, 3), (), (1,)]
+    assert [one.overlaps for one in detections.at(0.75)] == [(1,), (0,), ()]
+    assert [one.runner_up for one in detections] == [None, None, "washer", None]
+    rows = [dict(zip(table.columns(), row, strict=True)) for row in table.rows(detections)]
+    assert [(row["runner_up"], row["overlaps"]) for row in rows[1:3]] == [("", "0 3"), ("washer", "")]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_outline_encloses_every_piece(mirrored):
+    corner = np.array([[0, 0], [30, 0], [30, 10], [10, 10], [10, 30], [0, 30.0]])
+    apart = Shape((corner, rectangle(40, 0, 10, 30)))
+    nested = Shape((corner, rectangle(1, 1, 8, 8)[::-1], rectangle(3, 3, 4, 4)))
+    for shape, area in ((apart, 50 * 30), (nested, 500)):
+        findings = findings_of([(0, at(90, 60, 30, mirrored=mirrored), 0.9)])
+        (instance,) = Detections(findings, (replace(CATALOGUE[0], shape=shape),))
+        assert signed_area(instance.outline) == pytest.approx(area)
 
 
 def test_a_models_own_threshold_holds_unless_one_is_given():
@@ -124,6 +146,24 @@ def test_pandas_gets_typed_columns_even_when_empty():
     assert Detections(findings_of([]), CATALOGUE).to_pandas(0.1).dtypes.equals(frame.dtypes)
 
 
+def test_a_slice_is_detections_whose_instances_stay_as_they_were():
+    detections = Detections(pile(), CATALOGUE)
+    part = detections[::-1][1:]
+    assert isinstance(part, Detections) and list(part) == [detections[2], detections[1], detections[0]]
+    assert (part.count("plate"), part.to_pandas().instance.tolist(), part[-1].occluded_by) == (2, [2, 1, 0], (3,))
+    assert set(part.bottom_up()) == set(part) and len(part.at(None)) == 4
+    assert [one.bbox for one in detections.of("plate")] == [(20, 30, 60, 40), (170, 100, 30, 40)]
+    assert detections[:0].draw(np.zeros((150, 200), np.uint8)).max() == 0
+
+
+def test_supervision_gets_boxes_masks_and_names():
+    detections = Detections(pile(), CATALOGUE)
+    converted = detections.to_supervision("whole")
+    assert converted.xyxy[0].tolist() == [20, 30, 80, 70] and converted.area[0] == 2400
+    assert converted["class_name"].tolist() == [one.model for one in detections]
+    assert detections.to_supervision(None).mask is None and len(detections[:0].to_supervision()) == 0
+
+
 def test_missing_pandas_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(DistrecError, match="pip install pandas"):
@@ -133,4 +173,4 @@ def test_missing_pandas_gives_the_install_command(monkeypatch):
 def test_rows_keep_names_from_becoming_formulas():
     row = dict(zip(table.columns(), table.rows(Detections(pile(), CATALOGUE, scene=" @a.png"))[3], strict=True))
     assert (row["scene"], row["model"], row["mirrored"]) == ("' @a.png", "'=bar <b>ü", "false")
-    assert table.scene_row("-a.png", "failed", 0, "+bad") == ["'-a.png", "failed", "", "'+bad"]
+    assert table.scene_row("-a.png", "failed", 0, "+bad") == ["'-a.png", "failed", "", "'+bad", None]
