@@ -7,6 +7,7 @@ from distrec.explain.candidates import Searched
 from distrec.explain.picture import parts_of
 from distrec.explain.reasons import reasons
 from distrec.likelihood.candidates import WEIGHT
+from distrec.recognition.energy import FORBIDDEN
 from distrec.recognition.explanation import runners_up, score_inputs
 from distrec.recognition.reporting import RUNNER_UP_NATS
 from distrec.recognition.score import odds_in_scene
@@ -78,8 +79,10 @@ def _fate(searched: Searched, candidate: int) -> str:
         return f"scores {instance.score:.2f}, which is under the threshold of {threshold:g}"
     if exists[candidate] and searched.is_counter_example(candidate):
         return "fits best, so nothing is reported there"
-    winners = [one for one in searched.opponents(candidate).tolist() if exists[one]]
-    if winners and not exists[candidate] and searched.explanation.energy.gains[candidate] > 0:
+    # One that is too weak by itself has lost only to another reading of the same object.
+    is_viable = searched.explanation.energy.gains[candidate] > 0
+    winners = [one for one in searched.opponents(candidate, 0 if is_viable else FORBIDDEN / 2).tolist() if exists[one]]
+    if winners and not exists[candidate]:
         return f"lost its place to {_named(searched, winners[0])}"
     return f"was proposed, but scores under {SCORE_FLOOR:g}"
 

@@ -78,11 +78,11 @@ class Searched:
         found = [number for number, hull in enumerate(hulls) if cv2.pointPolygonTest(hull, (x, y), False) >= 0]
         return sorted(found, key=lambda one: (0, self._offset(one, x, y)) if exists[one] else (1, -alone[one]))
 
-    def opponents(self, candidate: int) -> Ints:
-        """The candidates that cannot be there with this one, or only at a cost; the dearest first."""
+    def opponents(self, candidate: int, nats: float = 0.0) -> Ints:
+        """The candidates that it costs more than `nats` to have beside this one, the dearest first."""
         energy = self.explanation.energy
         rows = slice(*energy.offsets[candidate : candidate + 2])
-        return energy.neighbours[rows][energy.couplings[rows] < 0]
+        return energy.neighbours[rows][energy.couplings[rows] < -nats]
 
     def _offset(self, candidate: int, x: float, y: float) -> float:
         shape = self.shapes[candidate]

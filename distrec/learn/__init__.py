@@ -1,1 +1,1 @@
-"""Fit the energies' parameters and the score to labelled scenes."""
+"""Learning: better models (`improving`), and the parameters of the energies and the score (`fitting`)."""

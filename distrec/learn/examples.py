@@ -9,7 +9,6 @@ import numpy as np
 
 from distrec.core.arrays import Array, Floats, Pixels
 from distrec.core.errors import DistrecError
-from distrec.core.findings import Findings
 from distrec.core.kernels import kernel
 from distrec.core.settings import Search
 from distrec.evaluate.options import Rule
@@ -17,16 +16,16 @@ from distrec.evaluate.pairing import pair
 from distrec.evaluate.truth import Label, read_truth
 from distrec.features.extraction import extract
 from distrec.geometry.nms import pose_gap
-from distrec.geometry.warps import homographies, similarities_of
+from distrec.geometry.warps import similarities_of
 from distrec.inputs.models.folder import load_models
 from distrec.inputs.scenes.listing import list_scenes, read_scene
+from distrec.learn.pools import as_detections
 from distrec.likelihood.candidates import Candidates
 from distrec.matching.contour.proposals import SAME_POSE
 from distrec.matching.proposing import Screened
 from distrec.recognition.explanation import score_inputs
 from distrec.recognition.matcher import Matcher
 from distrec.recognition.score import odds_in_scene
-from distrec.results.detections import Detections
 
 TRUE_LABEL_GAP = (3 * SAME_POSE) ** 2  # a label whose pose is three times further off than Stage 1 allows is not true
 
@@ -53,28 +52,6 @@ def examples_of_set(folder: Path, search: Search, use_scale: bool = True) -> Ite
     for scene in scenes:
         if scene.name in images:
             yield _examples_of_scene(matcher, read_scene(scene), images[scene.name].labels, truth.rule)
-
-
-def as_detections(matcher: Matcher, candidates: Candidates, pixels: Pixels) -> Detections:
-    """All candidates in their order, with nothing lying on any."""
-    references = [matcher.indexes.references[number] for number in candidates.reference.tolist()]
-    poses = homographies(candidates.outlines) @ np.reshape([one.from_picture for one in references], (-1, 3, 3))
-    ones, no_pairs = np.ones(len(poses), np.float32), np.zeros((0, 2), np.int32)
-    entries, size = np.array([one.entry for one in references], np.int32), np.array(pixels.shape[1::-1])
-    findings = Findings(
-        size,
-        entries,
-        poses,
-        ones,
-        ones,
-        ones,
-        ones.astype("u1"),
-        no_pairs,
-        no_pairs,
-        np.zeros((0, 2)),
-        np.zeros(3, int),
-    )
-    return Detections(findings, matcher.catalogue)
 
 
 def _examples_of_scene(matcher: Matcher, pixels: Pixels, labels: list[Label], rule: Rule) -> Examples:

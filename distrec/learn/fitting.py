@@ -56,7 +56,7 @@ def _calibration(log_odds: Floats, real: Floats) -> tuple[float, float]:
     """Platt's scaling: the slope and offset that make log odds true to the labels."""
     inputs = np.stack([log_odds, np.ones(len(log_odds))], axis=1)
     bounds = [(MIN_SLOPE, None), (None, None)]
-    slope, offset = _logistic(inputs, real, np.array([1.0, 0.0]), CALIBRATION_SIGMAS, bounds).tolist()
+    slope, offset = logistic(inputs, real, np.array([1.0, 0.0]), CALIBRATION_SIGMAS, bounds).tolist()
     return slope, offset
 
 
@@ -65,14 +65,21 @@ def _last_layer(examples: Examples, start: Params) -> tuple[float, ...]:
     stage = in_scene_stage(start)
     hidden = np.pad(stage.hidden(examples.inputs), ((0, 0), (0, 0), (0, 1)), constant_values=1)
     inputs = np.hstack(list(hidden)) / len(hidden)
-    return tuple(_logistic(inputs, examples.real, stage.third.ravel(), np.array(LAYER_SIGMA)).tolist())
+    return tuple(logistic(inputs, examples.real, stage.third.ravel(), np.array(LAYER_SIGMA)).tolist())
 
 
-def _logistic(inputs: Floats, real: Floats, start: Floats, sigmas: Floats, bounds: list[Any] | None = None) -> Floats:
-    """Logistic regression with a Gaussian prior around `start`."""
+def logistic(
+    inputs: Floats,
+    real: Floats,
+    start: Floats,
+    sigmas: Floats,
+    bounds: list[Any] | None = None,
+    given: Floats | float = 0.0,
+) -> Floats:
+    """Logistic regression with a Gaussian prior around `start`, on top of `given` log odds."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        fitted, change = inputs @ weights, (weights - start) / sigmas
+        fitted, change = given + inputs @ weights, (weights - start) / sigmas
         value = np.logaddexp(0, fitted).sum() - real @ fitted + change @ change / 2
         return value, (expit(fitted) - real) @ inputs + change / sigmas
 

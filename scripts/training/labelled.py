@@ -11,7 +11,7 @@ from distrec.evaluate.truth import read_truth
 from distrec.geometry.warps import homographies
 from distrec.inputs.models.folder import load_models
 from distrec.inputs.scenes.listing import list_scenes, read_scene
-from distrec.learn.examples import as_detections
+from distrec.learn.pools import as_detections
 from distrec.likelihood.candidates import Candidates
 from distrec.recognition.matcher import Matcher
 from distrec.recognition.sites import Overlaps, overlaps_of
