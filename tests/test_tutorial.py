@@ -11,8 +11,9 @@ import supervision
 from PIL import Image
 from typer.testing import CliRunner
 
-from distrec import recognize
+from distrec import open_run, recognize
 from distrec.cli.app import app
+from distrec.labels.shapes import bounds_around
 
 TUTORIAL = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8")
 SCENES = 4
@@ -23,6 +24,13 @@ def distrec(command):
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert (program, result.exit_code) == ("distrec", 0), result.output
     return result.stdout
+
+
+def save_review():
+    """As the report's page would, with one verdict."""
+    left, top, right, bottom = bounds_around((first := open_run("run").detections("0001.jpg")[0]).outline)
+    verdict = {"scene": "0001.jpg", "model": first.model, "box": [left, top, right - left, bottom - top]}
+    Path("review.json").write_text(json.dumps({"distrec_review": 1, "verdicts": [verdict | {"verdict": "accept"}]}))
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +47,14 @@ def followed(tmp_path_factory):
                 exec(block, variables)
             else:
                 for command in block.splitlines():
+                    if "--review" in command:
+                        save_review()
                     distrec(command)
         yield variables
 
 
 def test_the_files_that_it_names_are_written(followed):
-    named = re.findall(r"`((?:run/|dataset/|models\.png)[\w./]*)`", TUTORIAL)
+    named = re.findall(r"`((?:run/|teach/|dataset/|\w+\.png)[\w./]*)`", TUTORIAL)
     assert len(named) >= 6
     assert [path for path in [*named, "overlay.jpg", "to-correct/0001.json"] if not Path(path).exists()] == []
 
@@ -81,7 +91,7 @@ def test_the_package_declares_its_types():
 
 def test_exporting_at_a_score_equals_running_at_it(followed):
     strict = pandas.read_csv("run/detections.csv").score.quantile(0.5, "higher")
-    distrec(f"distrec run models photos -o strict --scale 0.5:2 --min-score {strict}")
+    distrec(f"distrec run better photos -o strict --scale 0.5:2 --min-score {strict}")
     assert len(pandas.read_csv("strict/detections.csv")) < len(pandas.read_csv("run/detections.csv"))
     for ran, other, score in (("strict", "run", strict), ("run", "strict", 0.5)):
         distrec(f"distrec export {ran} --format coco -o ran.json")
