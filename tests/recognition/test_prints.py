@@ -11,7 +11,7 @@ from distrec.core.settings import Search
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.matching import texture as appearance
 from distrec.synth.prints import artwork
-from tests.appearance.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
+from tests.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
 
 SCALE = (0.4, 1.3)
 

@@ -35,10 +35,14 @@ def models_of(**pictures):
     return [model_from_picture(name, picture) for name, picture in pictures.items()]
 
 
-def placed(model, x, y, angle=0.0, scale=1.0, mirrored=False):
-    """A model's shape with its centroid at (x, y)."""
-    shape = model.views[0].shape
-    return shape.placed(similarity(angle, scale, x, y, mirrored) @ similarity(0, 1, *-shape.centroid))
+def pose_of(model, x, y, angle=0.0, scale=1.0, mirrored=False):
+    """The pose that puts a model's centroid at (x, y)."""
+    return similarity(angle, scale, x, y, mirrored) @ similarity(0, 1, *-model.views[0].shape.centroid)
+
+
+def placed(model, *pose, **options):
+    """A model's shape at `pose_of`."""
+    return model.views[0].shape.placed(pose_of(model, *pose, **options))
 
 
 def draw(*outlines, size=(400, 300), blur=0.7, noise=1.5, colours=GREYS):
@@ -47,7 +51,14 @@ def draw(*outlines, size=(400, 300), blur=0.7, noise=1.5, colours=GREYS):
     for number, shape in enumerate(outlines):
         canvas += coverage(shape.rings, *size)[..., None] * (np.array(colours[number % len(colours)]) - canvas)
     canvas = np.atleast_3d(cv2.GaussianBlur(canvas, (0, 0), blur))
-    return np.rint(canvas + np.random.default_rng(0).normal(0, noise, canvas.shape)).clip(0, 255).astype(np.uint8)
+    canvas = canvas + np.random.default_rng(0).normal(0, noise, canvas.shape)
+    return read_only(np.rint(canvas).clip(0, 255).astype(np.uint8))
+
+
+def read_only(pixels):
+    """As a matcher hands pixels to its kernels; any other kind of array would compile them again."""
+    pixels.flags.writeable = False
+    return pixels
 
 
 def find(matcher, pixels, min_score=None):

@@ -9,7 +9,7 @@ from distrec.recognition.depth import layer
 from distrec.synth import shapes
 from distrec.synth.scenes import render
 from distrec.synth.styles import STYLES
-from tests.depth.stage import BLACK, BLUE, GREEN, RED, box, disc, iou, layered, mask, paint
+from tests.recognition.stage import BLACK, BLUE, GREEN, RED, box, disc, iou, layered, mask, paint
 
 PLATE, COIN = box(40, 50, 190, 190), disc(200, 120, 55)
 

@@ -6,7 +6,7 @@ import pytest
 from distrec.core.settings import Search
 from distrec.library.describe import describe
 from distrec.synth.sketch import box, cut_out, polar, regular
-from tests.outline.drawing import angle_gap, draw, find, matcher_of, models_of, names, parts, parts_matcher, placed
+from tests.drawing import angle_gap, draw, find, matcher_of, models_of, names, parts, parts_matcher, placed
 
 SYMMETRIES = {"washer": 0, "nut": 6, "gear-13": 13, "gear-16": 16, "plate-4-holes": 2}
 

@@ -10,7 +10,7 @@ from distrec.recognition.matcher import Matcher
 from distrec.synth import shapes
 from distrec.synth.scenes import render
 from distrec.synth.styles import STYLES
-from tests.outline.drawing import find, matcher_of
+from tests.drawing import find, matcher_of
 
 SEED = 1234
 

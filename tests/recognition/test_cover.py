@@ -8,7 +8,7 @@ from distrec.recognition.depth_prints import Print
 from distrec.synth import shapes
 from distrec.synth.prints import artwork
 from distrec.synth.scenes import render
-from tests.depth.stage import BLUE, GREEN, HEIGHT, RED, WIDTH, box, disc, iou, layered, mask, paint
+from tests.recognition.stage import BLUE, GREEN, HEIGHT, RED, WIDTH, box, disc, iou, layered, mask, paint
 
 PLATE, STRANGER = box(40, 48, 200, 192), disc(195, 120, 55)
 PATCH_PX = 16

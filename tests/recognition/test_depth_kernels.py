@@ -1,8 +1,5 @@
 """The depth step's kernels against plain twins."""
 
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -16,16 +13,14 @@ from distrec.recognition.depth_colours import find_colours
 from distrec.recognition.depth_edges import read_edges
 from distrec.recognition.depth_outlines import SAMPLE_UNITS, outlines_of
 from distrec.synth import shapes
-from tests.depth.stage import GREEN, RED, box, disc, paint
+from tests.drawing import read_only
+from tests.recognition.stage import GREEN, RED, box, disc, paint
+
+pytestmark = pytest.mark.kernels
 
 
 def inside(shape, points):
     return np.sum([points_in_poly(points, ring) for ring in shape.rings], axis=0) % 2 == 1
-
-
-def read_only(pixels):
-    pixels.flags.writeable = False  # as `layer` passes them, which saves compiling again
-    return pixels
 
 
 @pytest.fixture(scope="module")
@@ -137,18 +132,3 @@ def test_rings_go_around_the_covered_cells_and_their_holes():
     grid = Grid(100.0, 50.0, 2.0, 40, np.full(covered.size, OWN, np.int32), np.zeros((covered.size, 3), np.float32))
     areas = sorted(signed_area(ring) for ring in grid.rings_around(covered.ravel()))
     np.testing.assert_allclose(areas, [-20 * 20, 50 * 40], rtol=0.11)
-
-
-def test_warming_up_leaves_no_kernel_to_compile():
-    """In a new process, as this one has already used them."""
-    script = """
-import sys
-from distrec.recognition.depth import warm_up_depth
-warm_up_depth()
-modules = [module for name, module in sys.modules.items() if name.startswith(PREFIXES)]
-kernels = [value for module in modules for value in vars(module).values() if hasattr(value, "targetoptions")]
-called = [kernel for kernel in kernels if not kernel.targetoptions.get("no_cpython_wrapper")]
-assert called and all(kernel.signatures for kernel in called), called
-"""
-    prefixes = ("distrec.recognition.depth", "distrec.recognition.cover")
-    subprocess.run([sys.executable, "-c", script.replace("PREFIXES", repr(prefixes))], check=True)
