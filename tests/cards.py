@@ -14,6 +14,13 @@ def card(seed):
     return artwork(np.random.default_rng([7, seed]), WIDTH, HEIGHT)
 
 
+def rolled(picture, radians):
+    """A card's picture as that of an upright can, which is then turned about its axis."""
+    y, x = np.indices((HEIGHT, WIDTH), np.float32)
+    longitude = np.arcsin(2 * (x + 0.5) / WIDTH - 1) + np.float32(radians)
+    return cv2.remap(picture, WIDTH * (1 + np.sin(longitude)) / 2 - 0.5, y, cv2.INTER_LINEAR)
+
+
 def pose_at(x, y, angle_deg=0.0, scale=1.0, slant=(0.0, 0.0), mirrored=False):
     """The pose with a card's centre at (x, y); `slant` is the change of depth over its width and its height."""
     perspective = np.array([[1, 0, 0], [0, 1, 0], [slant[0] / WIDTH, slant[1] / HEIGHT, 1]])

@@ -13,7 +13,7 @@ FORMS = {
     "plain": Convolution(8, 16),
     "strided": Convolution(48, 32, stride=2),
     "even": Convolution(8, 16, side=4, stride=2),
-    "linear": Convolution(5, 48, side=1, relu=False),
+    "linear": Convolution(6, 48, side=1, relu=False),
 }
 
 
@@ -42,7 +42,19 @@ def test_a_convolution_equals_a_sum_over_windows(network, name, shape):
     planes, margin = normal(*shape, form.inputs), 2 * [(form.side - 1) // 2]
     windows = sliding_window_view(np.pad(planes, ((0, 0), margin, margin, (0, 0))), (form.side,) * 2, axis=(1, 2))
     expected = np.einsum("nyxcij,ijco->nyxo", windows[:, :: form.stride, :: form.stride], weight) + bias
-    np.testing.assert_allclose(network.convolve(name, planes), expected.clip(0) if form.relu else expected, atol=1e-3)
+    rounding = 2e-3 * expected.std()
+    np.testing.assert_allclose(
+        network.convolve(name, planes), expected.clip(0) if form.relu else expected, atol=rounding
+    )
+
+
+@pytest.mark.parametrize("size", [0, 1e-3, 1e6])
+def test_the_greatest_sum_does_not_overflow_and_each_picture_is_rounded_by_itself(network, size):
+    weight, bias = weights_of(FORMS["strided"])
+    planes = np.zeros((2, 4, 4, 48), np.float32)
+    planes[0], planes[1, 1:, 1:] = 1e9, size * np.sign(weight[..., 0])
+    expected = max(size * abs(weight[..., 0]).sum() + bias[0], 0)
+    assert network.convolve("strided", planes)[1, 1, 1, 0] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("firsts", [1, 3])

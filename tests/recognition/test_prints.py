@@ -1,17 +1,13 @@
-"""The appearance cue from end to end, on printed cards."""
+"""Printed cards, through the whole matcher."""
 
-import cv2
 import numpy as np
 import pytest
-from distrec.recognition.belief import infer
 
 import distrec
 from distrec.core.models import Model
-from distrec.core.settings import Search
 from distrec.inputs.models.pictures import model_from_picture
-from distrec.matching import texture as appearance
 from distrec.synth.prints import artwork
-from tests.cards import HEIGHT, WIDTH, card, corner_error, pose_at, scene_of
+from tests.cards import HEIGHT, WIDTH, card, corner_error, pose_at, rolled, scene_of
 
 SCALE = (0.4, 1.3)
 
@@ -59,11 +55,8 @@ def test_a_band_of_print_borrowed_from_another_model_is_no_second_object(library
 
 
 def test_a_turned_can_keeps_its_outline(library):
-    y, x = np.indices((HEIGHT, WIDTH), np.float32)
-    longitude = np.arcsin(2 * (x + 0.5) / WIDTH - 1) + np.float32(0.45)
-    turned = cv2.remap(card(3), WIDTH * (1 + np.sin(longitude)) / 2 - 0.5, y, cv2.INTER_LINEAR)
     pose = pose_at(240, 200, 0, 1.2)
-    [found] = distrec.recognize(scene_of((turned, pose)), library, scale=SCALE)
+    [found] = distrec.recognize(scene_of((rolled(card(3), 0.45), pose)), library, scale=SCALE)
     assert found.model == "card-3"
     assert corner_error(found.transform, pose) < 0.1 * WIDTH  # its print has slid by a quarter of its width
 
@@ -132,18 +125,9 @@ def test_look_alikes_are_told_apart_by_a_little_print_or_by_colour():
         assert [one.model for one in found] == [name]
 
 
-def test_sampling_repairs_what_the_initialisation_gets_wrong():
-    """A poster that shows most of two cards outweighs either, but the two together explain more."""
+def test_two_cards_are_not_taken_for_the_poster_that_shows_most_of_both():
     poster = np.hstack([card(0), card(1)])
     poster[: HEIGHT // 4] = np.hstack([card(2), card(3)])[: HEIGHT // 4]
-    views = {n: model_from_picture("", picture).views[0] for n, picture in enumerate([card(0), card(1), poster])}
-    index = appearance.AppearanceIndex.build(views, dict.fromkeys(views, SCALE), Search())
-    pixels = scene_of((card(0), pose_at(240 - WIDTH / 2, 200)), (card(1), pose_at(240 + WIDTH / 2, 200)))
-    scene, votes = appearance.screen(index, appearance.extract(pixels, index.parts(480, 400)), pixels)
-    hypotheses = [one for entry in votes for one in appearance.match(index, scene, entry, votes[entry])]
-
-    def believed(**options):
-        return sorted(belief.hypothesis.entry for belief in infer(index, scene, hypotheses, [0, 1, 2], **options))
-
-    assert believed(sweeps=0) == [2]
-    assert believed(sweeps=100) == [0, 1]  # enough for any seed
+    library = distrec.Library.from_pictures({"left": card(0), "right": card(1), "poster": poster})
+    scene = scene_of((card(0), pose_at(240 - WIDTH / 2, 200)), (card(1), pose_at(240 + WIDTH / 2, 200)))
+    assert sorted(one.model for one in distrec.recognize(scene, library, scale=SCALE)) == ["left", "right"]

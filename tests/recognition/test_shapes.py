@@ -62,6 +62,15 @@ def test_a_plain_shape_is_not_found_inside_a_model_that_contains_it():
     assert len(found) == 2
 
 
+def test_two_parts_are_not_taken_for_the_larger_one_that_they_nearly_make():
+    def head(side):
+        return [polar(32, 42 * side), box(-8, -55, 8, 0) + np.array([42 * side, 0])]
+
+    whole, half = models_of(whole=cut_out([*head(-1), *head(1), box(-42, -12, 42, 12)]), half=cut_out(head(0)))
+    pixels = draw(placed(half, 158, 150), placed(half, 242, 150), colours=(40,))
+    assert names(find(matcher_of([whole, half]), pixels)) == ["half", "half"]
+
+
 def test_thin_parts_that_cross_are_both_found():
     pixels = draw(placed(parts()["rod"], 200, 150, 25), placed(parts()["hook"], 205, 145, 110), colours=(40,))
     assert names(find(parts_matcher(), pixels)) == ["hook", "rod"]
