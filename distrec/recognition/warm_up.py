@@ -8,14 +8,16 @@ import numpy as np
 
 from distrec.core.arrays import Pixels
 from distrec.core.models import Model, View
+from distrec.core.poses import similarity
 from distrec.core.settings import Search
 from distrec.core.shapes import Shape
 from distrec.features.extraction import extract
 from distrec.features.pyramid import pyramid_of
 from distrec.geometry.warps import similarity_warps
+from distrec.likelihood.candidates import NO_CANDIDATES, VISIBLE
 from distrec.matching.texture.edges import contour_edges
 from distrec.matching.texture.index import CONTOUR_POINTS
-from distrec.recognition.depth import warm_up_depth
+from distrec.recognition.depth import layer
 from distrec.recognition.energy import Energy
 from distrec.recognition.matcher import Matcher
 from distrec.recognition.solver import solve
@@ -33,25 +35,27 @@ def warm_up() -> None:
         helper.wait()
     finally:
         helper.kill()
-    warm_up_depth()  # from here on the helper's kernels are loaded, or compiled if it failed
-    _warm_up_rare_kernels()
+    _warm_up_rare_kernels()  # from here on the helper's kernels are loaded, or compiled if it failed
     matcher, scene = _example("plain", "printed")
     matcher.find(scene)
 
 
 def warm_up_share() -> None:
     """The helper's share: depth order, features, both indexes and their screens."""
-    warm_up_depth()
     _warm_up_rare_kernels()
     matcher, scene = _example("plain", "printed")
     matcher.screen(extract(scene, matcher.parts(scene.shape[1], scene.shape[0])), scene)
 
 
 def _warm_up_rare_kernels() -> None:
-    """Those that only a crowded scene or a turned can needs."""
+    """Those that only an unknown occluder, a crowded scene or a turned can needs."""
+    pixels, cells = np.zeros((96, 96, 1), np.uint8), np.ones((16, 3), np.float32)
+    cells[:8, VISIBLE] = 0
+    half_hidden = NO_CANDIDATES._replace(from_cells=similarity(0, 24)[None], grids=np.array([[4, 4]]), cells=cells)
+    layer(pixels, [Shape((_RING,))], half_hidden, np.zeros(1, bool), sure=1)
     solve(Energy.of(np.ones(2), np.array([[0, 1]], np.int64), np.full(1, -2.0)), budget=0)
-    pyramid, warps = pyramid_of(np.zeros((8, 8, 1), np.uint8), range(1, 2)), similarity_warps(*np.ones((2, 1), complex))
-    contour_edges(pyramid, np.zeros((1, CONTOUR_POINTS, 4)), warps, np.ones(1))
+    warps = similarity_warps(*np.ones((2, 1), complex))
+    contour_edges(pyramid_of(pixels, range(1, 2)), np.zeros((1, CONTOUR_POINTS, 4)), warps, np.ones(1))
 
 
 def _example(*names: str) -> tuple[Matcher, Pixels]:
