@@ -12,8 +12,8 @@ from distrec.library.patches import CELL_PX
 from distrec.library.references import MASK
 from distrec.likelihood import measures, network
 from distrec.likelihood.candidates import MEASURES, WEIGHT, coarse_odds, compare
-from distrec.likelihood.crops import crops_of
 from distrec.likelihood.measures import edge_measures, picture_measures
+from distrec.matching.crops import crops_of
 from distrec.matching.hypotheses import BY_SWEEP, Hypotheses
 from distrec.matching.templates import templates_of
 from tests.cards import card, pose_at, scene_of

@@ -88,10 +88,10 @@ def test_every_size_of_a_range_is_within_half_a_step_of_one_that_is_swept(smalle
     assert not len(swept_sizes(largest + 1, smallest))
 
 
-@pytest.mark.parametrize("name", ["key", "plate-3-holes", "cam"])
+@pytest.mark.parametrize("name", ["key", "plate-3-holes", "cam", "rod"])
 def test_the_cascade_puts_a_faint_instance_first_and_finds_its_turn(name):
     reference, place = reference_of(parts()[name], scale=(0.4, 1.0)), (150.3, 110.6, 160, 0.6)
     pixels = draw(placed(parts()[name], *place), size=(300, 220), colours=(GROUND - 8,))
     levels, templates = build_levels(pixels, 0, 6), templates_of(reference)
-    warps, _ = best_turns(levels, reference, templates, swept_places(levels, reference, templates)[0][:1])
+    warps, _ = best_turns(levels, reference, templates, swept_places(levels, reference, templates)[:1])
     assert outline_errors(reference, warps, pose_of(parts()[name], *place)).min() < 1.5
