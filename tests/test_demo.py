@@ -36,7 +36,9 @@ def test_the_demo_finds_the_pieces_draws_them_and_can_be_run_again(tmp_path, mon
 
 def test_a_wheel_holds_the_demo_and_all_other_data_of_the_package(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
-    files = [path for path in (ROOT / "distrec").rglob("*.*") if path.suffix in (".png", ".jpg", ".json", ".html")]
+    files = [
+        path for path in (ROOT / "distrec").rglob("*.*") if path.suffix in (".png", ".jpg", ".json", ".html", ".npz")
+    ]
     wanted = {path.relative_to(ROOT).as_posix() for path in files}
     assert "distrec/demo/jigsaw/truth.json" in wanted
     with zipfile.ZipFile(wheel) as archive:

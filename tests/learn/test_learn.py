@@ -109,7 +109,7 @@ def test_a_file_of_release_0_1_0_loads_and_the_user_is_told_what_is_not_used(tmp
     [
         ("sigma3: 1", "sigma3"),
         ("v10: -1", "positive"),
-        ("score_weights: [1, 2]", "numbers"),
+        ("score_weights: [1, 2, 3]", "numbers"),
         ("calibration: 1", "2 numbers"),
         ("", "no parameters"),
     ],

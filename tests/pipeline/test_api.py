@@ -121,21 +121,16 @@ def test_the_manuals_example(sample, undisturbed, monkeypatch):
     assert contents(sample.out) == undisturbed
 
 
-def test_matching_from_stored_features_alone(original, undisturbed, library):
-    """Pixels serve for the order of depth and for shading, so a blank picture changes no model and no pose."""
+def test_the_stored_features_and_the_pixels_give_the_stored_findings(original, undisturbed, library):
     store, matcher = zarr.open(original.out / "store.zarr", mode="r"), library.matcher(Search(SCALE))
     run = distrec.open_run(original.out)
     record = run["0007.jpg"]
     width, height = record.findings.size
     features = {part: unnest(part, stored(store, "features", record.ref)) for part in matcher.parts(width, height)}
-    scene, shortlists = matcher.screen(features, np.zeros((height, width, 3), np.uint8))
-    findings = matcher.recognize(scene, [matcher.match(scene, model, shortlists[model]) for model in shortlists])
-    found = distrec.Detections(findings, matcher.catalogue, 0.05)
-    assert run.detections(record)
-    for instance in run.detections(record):
-        assert any(
-            other.model == instance.model and np.allclose(other.outline, instance.outline, atol=1) for other in found
-        )
+    scene, screened = matcher.screen(features, read_scene(record.ref))
+    findings = matcher.recognize(scene, [matcher.match(scene, screened[model]) for model in sorted(screened)])
+    assert len(findings.score)
+    np.testing.assert_equal(tuple(findings), tuple(record.findings))
 
 
 def test_a_run_holds_only_numbers_and_text(sample, library):

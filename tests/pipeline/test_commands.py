@@ -13,7 +13,6 @@ import pytest
 
 from distrec import api
 from distrec.cli import console
-from distrec.core.params import default_params
 from distrec.learn.files import load_params
 from distrec.store.progress import Progress
 from tests.pipeline.conftest import SCENES, contents
@@ -57,7 +56,7 @@ def test_a_region_limits_the_search_and_keeps_the_scenes_coordinates(original, s
 
 def test_a_parameter_file_changes_the_results_but_not_the_features(original, sample, command, tmp_path):
     file = tmp_path / "params.yaml"
-    file.write_text(f"sigma_edge: {3 * default_params().sigma_edge}\n")
+    file.write_text("calibration: [0.5, 0]\n")
     assert command(*sample.command("--params", file))[0] == 0
     assert contents(sample.out)[0] != contents(original.out)[0]
     assert sample.run(params=load_params(file)).summary.reused == SCENES

@@ -55,7 +55,8 @@ def verdicts_on(shapes, shown=None):
         visible = np.full(weights.shape, 0.5)
         if shown is not None:
             whole = coverage(shape.rings, *shown[number].shape[::-1])
-            x, y = apply(to_scene, np.indices(weights.shape).T + 0.5).T - 0.5
+            rows, columns = np.indices(weights.shape) + 0.5
+            x, y = np.moveaxis(apply(to_scene, np.dstack([columns, rows])), 2, 0) - 0.5
             seen, all_of_it = (
                 map_coordinates(cv2.GaussianBlur(one, (0, 0), side / 2), [y, x], order=1, mode="nearest") + 1e-6
                 for one in (whole * shown[number], whole)
