@@ -1,31 +1,24 @@
 """The depth step's kernels against plain twins."""
 
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 import pytest
 from skimage.measure import points_in_poly
 
 from distrec.core.poses import similarity
-from distrec.core.shapes import signed_area
 from distrec.recognition import depth_edges
-from distrec.recognition.cover_grid import ELSEWHERE, FIRST_COVER, OWN, UNDECIDED, Grid, read_grid
 from distrec.recognition.depth_colours import find_colours
 from distrec.recognition.depth_edges import read_edges
 from distrec.recognition.depth_outlines import SAMPLE_UNITS, outlines_of
 from distrec.synth import shapes
-from tests.depth.stage import GREEN, RED, box, disc, paint
+from tests.drawing import read_only
+from tests.recognition.stage import GREEN, RED, box, disc, paint
+
+pytestmark = pytest.mark.kernels
 
 
 def inside(shape, points):
     return np.sum([points_in_poly(points, ring) for ring in shape.rings], axis=0) % 2 == 1
-
-
-def read_only(pixels):
-    pixels.flags.writeable = False  # as `layer` passes them, which saves compiling again
-    return pixels
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +74,7 @@ def test_an_objects_colour_is_read_where_it_shows_and_two_colours_are_not_plain(
     plain, halved = box(20, 30, 130, 200), box(210, 30, 300, 200)
     pixels = paint((plain, RED), (disc(130, 120, 60), GREEN), (halved, RED), (box(210, 115, 300, 200), GREEN))
     outlines = outlines_of([plain, halved])
-    colours = find_colours(outlines, read_edges(read_only(pixels), outlines), printed=[])
+    colours = find_colours(outlines, read_edges(read_only(pixels), outlines), np.zeros(len(outlines.unit), bool))
     np.testing.assert_allclose(colours.usual[0], RED, atol=2)
     assert colours.tolerance[0] > 0 == colours.tolerance[1]
 
@@ -89,66 +82,5 @@ def test_an_objects_colour_is_read_where_it_shows_and_two_colours_are_not_plain(
 def test_an_objects_colour_is_read_past_a_blurred_edge():
     plain = box(60, 60, 170, 170)
     pixels, outlines = cv2.GaussianBlur(paint((plain, RED)), (0, 0), 2.5), outlines_of([plain])
-    colours = find_colours(outlines, read_edges(read_only(pixels), outlines), printed=[])
+    colours = find_colours(outlines, read_edges(read_only(pixels), outlines), np.zeros(len(outlines.unit), bool))
     np.testing.assert_allclose(colours.usual[0], RED, atol=6)
-
-
-def test_a_grid_holds_the_cells_in_a_shape_that_no_known_one_hides(placed):
-    outlines, pixels = outlines_of(placed), read_only(np.full((240, 320, 1), 7, np.uint8))
-    for number, shape in enumerate(placed):
-        grid, upper = Grid.over(outlines, number, 2.0), (number + 1) % len(placed)
-        read_grid(pixels, outlines, number, np.array([upper]), grid)
-        row, column = np.divmod(np.arange(len(grid.labels)), grid.columns)
-        centres = (np.column_stack([column, row]) + 0.5) * grid.cell + (grid.left, grid.top)
-        in_frame = (abs(centres - (160, 120)) < np.subtract((160, 120), grid.cell)).all(axis=1)
-        slack = max(outlines.unit) / 2 * np.linspace(-1, 1, 9)
-        free = [
-            np.array([inside(one, centres + np.array([0, shift])) for shift in slack]) == wanted
-            for one, wanted in ((shape, True), (placed[upper], False))
-        ]
-        held = grid.labels != ELSEWHERE
-        assert held[in_frame & free[0].all(axis=0) & free[1].all(axis=0)].all()
-        assert not held[~(in_frame & free[0].any(axis=0) & free[1].any(axis=0))].any()
-        assert (grid.paint[held] == 7).all()
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_each_cell_goes_to_the_seed_that_reaches_it_over_the_lowest_steps(seed):
-    rng, side = np.random.default_rng(seed), 12
-    labels = np.pad(np.full((side - 2, side - 2), UNDECIDED, np.int32), 1, constant_values=ELSEWHERE).ravel()
-    cells, grey = np.flatnonzero(labels == UNDECIDED), rng.integers(0, 250, side * side)
-    seeds = rng.choice(cells, 3, replace=False)
-    labels[seeds] = OWN, FIRST_COVER, FIRST_COVER + 1
-    grid = Grid(0.0, 0.0, 1.0, side, labels.copy(), np.float32(grey)[:, None].repeat(3, axis=1))
-    grid.flood()
-
-    highest = np.full((len(seeds), side * side), np.inf)  # step on the easiest way from each seed to each cell
-    highest[np.arange(len(seeds)), seeds] = 0
-    for _ in cells:
-        for step in (-1, 1, -side, side):
-            way = np.maximum(highest[:, cells + step], abs(grey[cells] - grey[cells + step]))
-            highest[:, cells] = np.minimum(highest[:, cells], way)
-    assert (highest[grid.labels[cells] - OWN, cells] == highest[:, cells].min(axis=0)).all()
-
-
-def test_rings_go_around_the_covered_cells_and_their_holes():
-    covered = np.zeros((30, 40), bool)
-    covered[5:25, 5:30], covered[10:20, 10:20] = True, False
-    grid = Grid(100.0, 50.0, 2.0, 40, np.full(covered.size, OWN, np.int32), np.zeros((covered.size, 3), np.float32))
-    areas = sorted(signed_area(ring) for ring in grid.rings_around(covered.ravel()))
-    np.testing.assert_allclose(areas, [-20 * 20, 50 * 40], rtol=0.11)
-
-
-def test_warming_up_leaves_no_kernel_to_compile():
-    """In a new process, as this one has already used them."""
-    script = """
-import sys
-from distrec.recognition.depth import warm_up_depth
-warm_up_depth()
-modules = [module for name, module in sys.modules.items() if name.startswith(PREFIXES)]
-kernels = [value for module in modules for value in vars(module).values() if hasattr(value, "targetoptions")]
-called = [kernel for kernel in kernels if not kernel.targetoptions.get("no_cpython_wrapper")]
-assert called and all(kernel.signatures for kernel in called), called
-"""
-    prefixes = ("distrec.recognition.depth", "distrec.recognition.cover")
-    subprocess.run([sys.executable, "-c", script.replace("PREFIXES", repr(prefixes))], check=True)

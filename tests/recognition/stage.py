@@ -2,13 +2,18 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from distrec.core.findings import OUTLINE_CUE, CatalogueEntry, Findings
+from distrec.core.poses import apply, similarity
 from distrec.core.shapes import Shape
 from distrec.geometry.raster import coverage
+from distrec.likelihood.candidates import NO_CANDIDATES
 from distrec.recognition.depth import layer
 from distrec.results.detections import Detections
+from tests.recognition.grids import candidates_on
 
+CELLS = 16  # across a shape
 WIDTH, HEIGHT = 320, 240
 GROUND, RED, GREEN, BLUE, BLACK = (215, 210, 200), (190, 60, 50), (60, 160, 80), (50, 80, 180), (20, 20, 20)
 
@@ -37,7 +42,31 @@ def paint(*layers, zoom=1):
     return (cv2.GaussianBlur(canvas, (0, 0), 0.7 * zoom) + noise).clip(0, 255).astype(np.uint8)
 
 
-def layered(pixels, shapes, prints=None, doubtful=0):
+def verdicts_on(shapes, shown=None):
+    """Candidates for shapes, with what the network would say if each shows in one of the masks `shown`.
+
+    Its cells are coarse, and blur into each other. Without masks it has no opinion.
+    """
+    grids = []
+    for number, shape in enumerate(shapes):
+        side = shape.diameter / CELLS
+        to_scene = similarity(0, side, *(shape.hull.min(axis=0) - side))
+        weights = coverage(shape.placed(np.linalg.inv(to_scene)).rings, CELLS + 2, CELLS + 2)
+        visible = np.full(weights.shape, 0.5)
+        if shown is not None:
+            whole = coverage(shape.rings, *shown[number].shape[::-1])
+            rows, columns = np.indices(weights.shape) + 0.5
+            x, y = np.moveaxis(apply(to_scene, np.dstack([columns, rows])), 2, 0) - 0.5
+            seen, all_of_it = (
+                map_coordinates(cv2.GaussianBlur(one, (0, 0), side / 2), [y, x], order=1, mode="nearest") + 1e-6
+                for one in (whole * shown[number], whole)
+            )
+            visible = 0.02 + 0.96 * seen / all_of_it
+        grids.append((weights, visible, to_scene))
+    return candidates_on(grids) if grids else NO_CANDIDATES
+
+
+def layered(pixels, shapes, shown=None, doubtful=0, textured=False):
     """The instances as a user gets them; the last `doubtful` shapes score under the default threshold."""
     count, sure = len(shapes), len(shapes) - doubtful
     ones = np.ones(count, np.float32)
@@ -49,7 +78,7 @@ def layered(pixels, shapes, prints=None, doubtful=0):
         ones,
         ones,
         np.full(count, OUTLINE_CUE, np.uint8),
-        *layer(pixels, shapes, sure, prints),
+        *layer(pixels, shapes, verdicts_on(shapes, shown), np.full(count, textured), sure),
         np.zeros(3, np.int64),
     )
     return Detections(findings, tuple(CatalogueEntry("part", 0, shape, 1, OUTLINE_CUE, None) for shape in shapes))

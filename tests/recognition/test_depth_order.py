@@ -7,15 +7,18 @@ from distrec.core.poses import similarity
 from distrec.core.shapes import Shape
 from distrec.recognition.depth import layer
 from distrec.synth import shapes
+from distrec.synth.prints import artwork
 from distrec.synth.scenes import render
 from distrec.synth.styles import STYLES
-from tests.depth.stage import BLACK, BLUE, GREEN, RED, box, disc, iou, layered, mask, paint
+from tests.recognition.stage import BLACK, BLUE, GREEN, RED, box, disc, iou, layered, mask, paint, verdicts_on
 
 PLATE, COIN = box(40, 50, 190, 190), disc(200, 120, 55)
 
 
-def order(pixels, placed):
-    return {tuple(pair) for pair in layer(pixels, placed)[0].tolist()}
+def order(pixels, placed, shown=None, textured=False):
+    """By the edges alone, unless the network is told where each shape is `shown`."""
+    above, _, _ = layer(pixels, placed, verdicts_on(placed, shown), np.full(len(placed), textured), len(placed))
+    return set(map(tuple, above.tolist()))
 
 
 @pytest.mark.parametrize("channels", [slice(0, 3), slice(0, 1)], ids=["colour", "grey"])
@@ -34,6 +37,13 @@ def test_a_part_too_thin_to_hold_the_others_edge_is_ordered_either_way():
     wire = box(100, 117, 300, 123)
     assert order(paint((wire, GREEN), (PLATE, RED)), [PLATE, wire]) == {(0, 1)}
     assert order(paint((PLATE, RED), (wire, GREEN)), [PLATE, wire]) == {(1, 0)}
+
+
+def test_the_networks_verdicts_decide_where_no_edge_shows():
+    printed = artwork(np.random.default_rng(0), 320, 240)
+    pixels, everywhere = paint((COIN, printed), (PLATE, printed)), np.ones((240, 320), bool)
+    assert order(pixels, [PLATE, COIN], [everywhere, ~mask(PLATE)], textured=True) == {(0, 1)}
+    assert order(pixels, [PLATE, COIN], [~mask(COIN), everywhere], textured=True) == {(1, 0)}
 
 
 def test_neighbours_that_only_touch_have_no_order():

@@ -6,7 +6,7 @@ import pytest
 from distrec.core.settings import Search
 from distrec.library.describe import describe
 from distrec.synth.sketch import box, cut_out, polar, regular
-from tests.outline.drawing import angle_gap, draw, find, matcher_of, models_of, names, parts, parts_matcher, placed
+from tests.drawing import angle_gap, draw, find, matcher_of, models_of, names, parts, parts_matcher, placed
 
 SYMMETRIES = {"washer": 0, "nut": 6, "gear-13": 13, "gear-16": 16, "plate-4-holes": 2}
 
@@ -60,6 +60,15 @@ def test_a_plain_shape_is_not_found_inside_a_model_that_contains_it():
     found = find(matcher_of([disc, keyhole]), draw(placed(keyhole, 120, 100, 40), placed(disc, 300, 200)))
     assert {one.model: round(one.x) for one in found} == {"keyhole": 120, "disc": 300}
     assert len(found) == 2
+
+
+def test_two_parts_are_not_taken_for_the_larger_one_that_they_nearly_make():
+    def head(side):
+        return [polar(32, 42 * side), box(-8, -55, 8, 0) + np.array([42 * side, 0])]
+
+    whole, half = models_of(whole=cut_out([*head(-1), *head(1), box(-42, -12, 42, 12)]), half=cut_out(head(0)))
+    pixels = draw(placed(half, 158, 150), placed(half, 242, 150), colours=(40,))
+    assert names(find(matcher_of([whole, half]), pixels)) == ["half", "half"]
 
 
 def test_thin_parts_that_cross_are_both_found():
