@@ -15,7 +15,7 @@ from distrec.core.kernels import inline_kernel, kernel
 from distrec.core.simd import FLOAT_LANES, dot_add, load, scaled, splat, store, subtract, where_greater
 
 INPUT_STEPS = 4095  # a convolution multiplies whole numbers, which is twice as fast
-PLACES = 8  # output pixels whose sums are kept in registers together
+PLACES = 6  # output pixels whose sums are kept in registers together; AVX2 has room for no more
 
 
 class Convolution(NamedTuple):
@@ -154,8 +154,8 @@ def _round_into(lines: Floats, bits: Ints, out: Ints, first: int) -> float32:
 
 @inline_kernel
 def _sums_at(words: Ints, starts: Ints, weights: Ints) -> tuple[Ints, ...]:
-    """One block of outputs at eight pixels."""
-    a = b = c = d = e = f = g = h = splat(np.int32(0))
+    """One block of outputs at six pixels."""
+    a = b = c = d = e = f = splat(np.int32(0))
     for row in range(weights.shape[0]):
         line = words[row]
         for tap in range(weights.shape[1]):
@@ -166,6 +166,4 @@ def _sums_at(words: Ints, starts: Ints, weights: Ints) -> tuple[Ints, ...]:
             d = dot_add(d, line, starts[3] + tap, weight)
             e = dot_add(e, line, starts[4] + tap, weight)
             f = dot_add(f, line, starts[5] + tap, weight)
-            g = dot_add(g, line, starts[6] + tap, weight)
-            h = dot_add(h, line, starts[7] + tap, weight)
-    return a, b, c, d, e, f, g, h
+    return a, b, c, d, e, f
