@@ -44,6 +44,7 @@ MEASURES = (
     "by_contour",  # 1 if the contour index proposed it
     "votes",  # log of 1 + the keypoints' votes
     "aligned",  # log of 1 + the cells of texture that agreed when it was aligned
+    "agreement",  # of its edges after the final fit
     "inner_edges",  # fraction of the reference's edges
     "edge_length",  # log of their length in units
     "shape_only",
@@ -156,6 +157,7 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
     measures["by_contour"] = hypotheses.proposers & BY_CONTOUR
     measures["votes"] = np.log1p(hypotheses.votes)
     measures["aligned"] = np.log1p(hypotheses.aligned)
+    measures["agreement"] = hypotheses.agreement
     measures["inner_edges"] = templates.inner_edges
     measures["edge_length"] = math.log(templates.edge_length)
     measures["shape_only"] = reference.shape_only

@@ -30,5 +30,7 @@ def final_fit(levels: Levels, reference: Reference, templates: Templates, hypoth
     warps = np.where(earned[:, None], flexible, rigid)
     aligned = (hypotheses.proposers & BY_TEXTURE > 0)[:, None]
     return hypotheses._replace(
-        warps=np.where(aligned, hypotheses.warps, warps), outlines=np.where(aligned, hypotheses.outlines, unbent(warps))
+        agreement=np.where(earned | aligned[:, 0], agreement, rigid_agreement),
+        warps=np.where(aligned, hypotheses.warps, warps),
+        outlines=np.where(aligned, hypotheses.outlines, unbent(warps)),
     )

@@ -19,11 +19,12 @@ class Hypotheses(NamedTuple):
     proposers: Ints  # (N,) int64 BY_CONTOUR | BY_TEXTURE | BY_SWEEP
     votes: Floats  # (N,) summed weight of the keypoints that voted for it: P(F|H)
     aligned: Floats  # (N,) cells of texture that agreed when it was aligned
+    agreement: Floats  # (N,) of its edges after the final fit, see `refine`; 0 before
 
     @classmethod
     def flat(cls, warps: Floats, proposer: int) -> "Hypotheses":
         """Hypotheses whose outlines follow their edges, and for which no keypoint voted."""
-        return cls(warps, unbent(warps), np.full(len(warps), proposer), *np.zeros((2, len(warps))))
+        return cls(warps, unbent(warps), np.full(len(warps), proposer), *np.zeros((3, len(warps))))
 
     def take(self, which: Array | slice) -> "Hypotheses":
         """Select by index, mask or slice."""

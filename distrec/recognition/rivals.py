@@ -1,6 +1,7 @@
 """Where a model is found, try its twins: an index gives a place only a few of many near twins."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,57 +20,67 @@ from distrec.matching.proposing import Scene
 from distrec.matching.templates import templates_of
 from distrec.recognition.explanation import Explanation
 
+MIN_ODDS = -2.0  # of an instance whose twins are tried
 FIRST_TWINS, CLOSE_LIKENESS = 2, 0.95  # an instance's likest twins are tried, and all that are this alike
-MIN_ODDS = -2.5  # of an instance whose twins are tried
-COMPARED = 3  # twins of one instance that the network sees, unless they are candidates there already
+MIN_AGREEMENT = 0.8  # of the instance's, which a twin must reach
+COMPARED = 3  # twins of one instance that the networks see, unless they are candidates there already
+
+
+class _Trial(NamedTuple):
+    """One twin at the places of N instances."""
+
+    twin: int
+    instances: Ints  # (N,)
+    hypotheses: Hypotheses
+    likeness: Floats  # (N,)
 
 
 def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) -> Candidates:
     """New candidates: the twins of each instance, at its place."""
-    candidates, twins, instances = explanation.candidates, indexes.twins, explanation.instances
-    instances, tried = instances[explanation.alone[instances] >= MIN_ODDS], defaultdict(list)
+    candidates, twins = explanation.candidates, indexes.twins
+    instances = explanation.instances[explanation.alone[explanation.instances] >= MIN_ODDS]
+    places = defaultdict(list)
     for number in np.unique(candidates.reference[instances]).tolist():
         own, rows = instances[candidates.reference[instances] == number], twins.of(number)
         for rank, row in enumerate(range(rows.start, rows.stop)):
             if rank < FIRST_TWINS or twins.likeness[row] >= CLOSE_LIKENESS:
-                tried[int(twins.reference[row])].append((own, turned(candidates.outlines[own], twins.rotor[row, None])))
+                warps = turned(candidates.outlines[own], twins.rotor[row, None])
+                places[int(twins.reference[row])].append((own, warps))
     trials = []
-    for twin, parts in sorted(tried.items()):
+    for twin, parts in sorted(places.items()):
         own, warps = map(np.concatenate, zip(*parts, strict=True))
-        reference, known = indexes.references[twin], candidates.outlines[candidates.reference == twin]
-        leaders = leaders_of(*similarities_of(np.concatenate([known, warps]))[:2], 0, SAME_PLACE)[len(known) :]
-        radius = reference.shape.diameter / reference.unit / 2
-        is_new = (leaders >= len(known)) & is_allowed(reference, radius, warps)
-        if is_new.any():
-            hypotheses = final_fit(
-                scene.levels, reference, templates_of(reference), Hypotheses.flat(warps[is_new], BY_SWEEP)
-            )
-            hypotheses = _inheriting(hypotheses, candidates, own[is_new])
-            trials.append((twin, own[is_new], hypotheses, _likeness(scene, indexes, twin, hypotheses.warps)))
+        if trial := _tried(indexes, scene, candidates, twin, own, warps):
+            trials.append(trial)
     ranked = defaultdict(list)
-    for _, own, _, likeness in trials:
-        for instance, value in zip(own.tolist(), likeness.tolist(), strict=True):
+    for trial in trials:
+        for instance, value in zip(trial.instances.tolist(), trial.likeness.tolist(), strict=True):
             ranked[instance].append(value)
     floors = {instance: sorted(values)[-COMPARED:][0] for instance, values in ranked.items()}
     found = []
     for twin, own, hypotheses, likeness in trials:
-        reference, is_among_best = indexes.references[twin], likeness >= [floors[instance] for instance in own.tolist()]
-        best = hypotheses.take(
-            is_among_best & is_allowed(reference, templates_of(reference).edges.radius, hypotheses.outlines)
-        )
+        reference, best = indexes.references[twin], hypotheses.take(likeness >= [floors[k] for k in own.tolist()])
         found.append(compare(scene.levels, twin, reference, best, coarse_odds(scene.levels, reference, best.warps)))
     return join_candidates(found)
 
 
-def _inheriting(hypotheses: Hypotheses, candidates: Candidates, own: Ints) -> Hypotheses:
-    """What spoke for an instance speaks for its twin as much."""
-    votes, aligned = (np.expm1(candidates.measures[name][own].astype(float)) for name in ("votes", "aligned"))
-    return hypotheses._replace(proposers=candidates.proposers[own], votes=votes, aligned=aligned)
-
-
-def _likeness(scene: Scene, indexes: Indexes, twin: int, warps: Floats) -> Floats:
-    """Twins share all but their differences, so this ranks them by those."""
-    patch = templates_of(indexes.references[twin]).patches[-1]
-    everywhere = np.ones((len(warps), *patch.cell_weights.shape), np.float32)
-    measures = picture_measures(patch, crops_of(scene.levels, patch, warps), everywhere)
-    return measures["orientation_cosine_shown"] - 0.1 * measures["hue_gap_shown"]
+def _tried(indexes: Indexes, scene: Scene, known: Candidates, twin: int, own: Ints, warps: Floats) -> _Trial | None:
+    """Fit a twin where it is no candidate yet, and keep the fits whose edges agree nearly as the instance's do."""
+    reference, taken = indexes.references[twin], known.outlines[known.reference == twin]
+    leaders = leaders_of(*similarities_of(np.concatenate([taken, warps]))[:2], 0, SAME_PLACE)[len(taken) :]
+    is_new = (leaders >= len(taken)) & is_allowed(reference, reference.shape.diameter / reference.unit / 2, warps)
+    if not is_new.any():
+        return None
+    templates, own = templates_of(reference), own[is_new]
+    hypotheses = final_fit(scene.levels, reference, templates, Hypotheses.flat(warps[is_new], BY_SWEEP))
+    is_kept = hypotheses.agreement >= MIN_AGREEMENT * known.measures["agreement"][own]
+    is_kept &= is_allowed(reference, templates.edges.radius, hypotheses.outlines)
+    if not is_kept.any():
+        return None
+    own, hypotheses, patch = own[is_kept], hypotheses.take(is_kept), templates.patches[-1]
+    # What spoke for an instance speaks for its twin as much.
+    votes, aligned = (np.expm1(known.measures[name][own].astype(float)) for name in ("votes", "aligned"))
+    hypotheses = hypotheses._replace(proposers=known.proposers[own], votes=votes, aligned=aligned)
+    # Twins share all but their differences, so the measures of the whole patch rank them by those.
+    everywhere = np.ones((len(own), *patch.cell_weights.shape), np.float32)
+    measures = picture_measures(patch, crops_of(scene.levels, patch, hypotheses.warps), everywhere)
+    return _Trial(twin, own, hypotheses, measures["orientation_cosine_shown"] - 0.1 * measures["hue_gap_shown"])

@@ -15,7 +15,7 @@ from training.labelled import UNSURE, WRONG
 MEMBERS, HIDDEN = 8, 32
 FOLDS = 4  # of the sets; each member of the first stage leaves one out
 STEPS, BATCH = 600, 256
-DECAY = 1.2
+DECAY = 1.5
 REAL_SHARE = 0.7  # of the loss
 KIND_WEIGHTS = {"ranged": 1.0, "free": 0.6, "unrelated": 0.6}  # of a scene of a labelled set
 FEWEST_OBJECTS = 40  # a smaller set counts for less

@@ -21,4 +21,5 @@ def propose(index: TextureIndex, pyramid: Pyramid, voted: Voted) -> Hypotheses:
     alignment = align(index, pyramid, owners, warps, template_for(abs(similarities_of(warps)[1])), STEPS)
     outlines = outline_warps(pyramid, index.textured.contours[voted.textured], warps, alignment)
     order = np.argsort(-alignment.agreement, kind="stable")[: np.count_nonzero(alignment.agreement >= MIN_AGREEMENT)]
-    return Hypotheses(warps, outlines, np.full(len(warps), BY_TEXTURE), voted.votes, alignment.agreement).take(order)
+    hypotheses = Hypotheses.flat(warps, BY_TEXTURE)
+    return hypotheses._replace(outlines=outlines, votes=voted.votes, aligned=alignment.agreement).take(order)
