@@ -52,8 +52,9 @@ MEASURES = (
 MEASURE_TYPE = np.dtype([(name, np.float32) for name in MEASURES])
 
 # The planes of a candidate's cells: how much of each is object and in the frame, and the probabilities that it shows
-# the object, and that it shows something else than the model has there.
-WEIGHT, VISIBLE, DIFFERS = range(3)
+# the object, and that it shows something else than the model has there; then the fractions of all its edges that are
+# found there, and that are missing there.
+WEIGHT, VISIBLE, DIFFERS, EDGES_FOUND, EDGES_MISSING, PLANES = range(6)
 
 
 class Candidates(NamedTuple):
@@ -67,7 +68,7 @@ class Candidates(NamedTuple):
     error_px: Floats  # (N,) root mean square distance of the edges found, in scene pixels
     from_cells: Floats  # (N, 3, 3) from the grid in which a cell is a unit square, to the scene
     grids: Ints  # (N, 2) int64 rows and columns of that grid
-    cells: Floats  # (C, 3) float32, row by row
+    cells: Floats  # (C, PLANES) float32, row by row
 
     @property
     def cell_offsets(self) -> Ints:
@@ -90,7 +91,7 @@ NO_CANDIDATES = Candidates(
     np.zeros(0),
     np.zeros((0, 3, 3)),
     np.zeros((0, 2), np.int64),
-    np.zeros((0, 3), np.float32),
+    np.zeros((0, PLANES), np.float32),
 )
 
 
@@ -125,12 +126,14 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
     templates, warps, count = templates_of(reference), hypotheses.warps, len(hypotheses.warps)
     crops = crops_of(levels, patch, warps)
     verdicts = judge(patch, crops, reference.shape_only, True)
-    cells = np.empty((*verdicts.visible.shape, 3), np.float32)
+    cells = np.empty((*verdicts.visible.shape, PLANES), np.float32)
     cells[..., WEIGHT] = patch.cell_weights * (crops[:, CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX, 3] > 0)
     cells[..., VISIBLE] = visible = _probability(verdicts.visible)
     cells[..., DIFFERS] = _probability(verdicts.differs)
     area = cells[..., WEIGHT].sum(axis=(1, 2)) + 1e-3
-    edges, sides, pixels = edge_measures(levels, templates.edges, patch, warps, crops, visible)
+    edges, sides, pixels, cells[..., EDGES_FOUND:] = edge_measures(
+        levels, templates.edges, patch, warps, crops, visible
+    )
     pictures = picture_measures(patch, crops, visible)
     _, similarities, stretches = similarities_of(hypotheses.outlines)
     size = np.log(abs(similarities) * np.sqrt(abs(1 - abs(stretches) ** 2)))
@@ -170,7 +173,7 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
         edges["error_px"][:, 1] * pixels,
         homographies(warps) @ patch.from_cells,
         np.tile(patch.cell_weights.shape, (count, 1)),
-        cells.reshape(-1, 3),
+        cells.reshape(-1, PLANES),
     )
 
 

@@ -47,6 +47,7 @@ class Measured(NamedTuple):
     edges: Array  # (N, 2) EDGE_MEASURES at the loose and at the finest size
     sides: Array  # (N,) SIDE_MEASURES
     pixel: Floats  # (N,) scene pixels per pixel of the finest size
+    cells: Floats  # (N, h, w, 2) float32 fractions of its finest edges that are found, and missing, in each cell
 
 
 def edge_measures(
@@ -54,7 +55,8 @@ def edge_measures(
 ) -> Measured:
     """`visible` holds the (N, h, w) probabilities that the crops' cells show the object."""
     count, to_cells, to_patch = len(warps), np.linalg.inv(patch.from_cells), np.linalg.inv(patch.to_units)
-    measured = Measured(np.zeros((count, 2), EDGE_MEASURES), np.zeros(count, SIDE_MEASURES), np.empty(count))
+    cells = np.zeros((*visible.shape, 2), float32)
+    measured = Measured(np.zeros((count, 2), EDGE_MEASURES), np.zeros(count, SIDE_MEASURES), np.empty(count), cells)
     _measure_edges(levels, templates, to_cells, to_patch, warps, crops, visible, measured)
     return measured
 
@@ -80,6 +82,7 @@ def _measure_edges(
             _sum_edges(points, count, scratch, to_cells, visible[n], out.edges[n, fine])
             if fine:
                 out.pixel[n] = 1 / zoom
+                _sum_cells(points, count, scratch, to_cells, out.cells[n])
                 sum_sides(sides[: _list_sides(points, count, scratch, crops[n], to_patch, sides)], out.sides[n])
             for k in range(len(aside)):
                 aside[k] = warps[n, k]
@@ -103,6 +106,21 @@ def _list_sides(points: Floats, count: int, scratch: Floats, crop: Array, to_pat
 
 
 @inline_kernel
+def _cell_of(to_cells: Floats, u: float, v: float, rows: int, columns: int) -> tuple[int, int]:
+    row = min(max(int(to_cells[1, 0] * u + to_cells[1, 1] * v + to_cells[1, 2]), 0), rows - 1)
+    return row, min(max(int(to_cells[0, 0] * u + to_cells[0, 1] * v + to_cells[0, 2]), 0), columns - 1)
+
+
+@inline_kernel
+def _sum_cells(points: Floats, count: int, scratch: Floats, to_cells: Floats, cells: Floats) -> None:
+    for k in range(count):
+        row, column = _cell_of(to_cells, points[X, k], points[Y, k], cells.shape[0], cells.shape[1])
+        found = min(2 * _found(scratch, k), 1.0)  # a faint edge is no missing one
+        cells[row, column, 0] += scratch[IN_FRAME, k] * found / count
+        cells[row, column, 1] += scratch[IN_FRAME, k] * (1 - found) / count
+
+
+@inline_kernel
 def _found(scratch: Floats, k: int) -> float:
     """From 0 to 1: how clearly and how near a point's edge was read."""
     return min(scratch[PEAK, k] / CLEAR_EDGE, 1.0) * max(1 - (scratch[OFFSET, k] / TIGHT_PX) ** 2, 0.0)
@@ -115,9 +133,7 @@ def _sum_edges(points: Floats, count: int, scratch: Floats, to_cells: Floats, vi
     response = squares = exact = exact_shown = 0.0
     direction = 0j
     for k in range(count):
-        u, v = points[X, k], points[Y, k]
-        column = min(max(int(to_cells[0, 0] * u + to_cells[0, 1] * v + to_cells[0, 2]), 0), visible.shape[1] - 1)
-        row = min(max(int(to_cells[1, 0] * u + to_cells[1, 1] * v + to_cells[1, 2]), 0), visible.shape[0] - 1)
+        row, column = _cell_of(to_cells, points[X, k], points[Y, k], visible.shape[0], visible.shape[1])
         weight = points[WEIGHT, k] * scratch[IN_FRAME, k]
         shown = weight * visible[row, column]
         found = _found(scratch, k)

@@ -50,6 +50,12 @@ def score_inputs(explanation: Explanation, models: Ints, units: Floats) -> Float
     others = expit(alone[pairs[:, ::-1]])
     under = np.bincount(pairs.ravel(), (overlaps.hidden[both_exist] * others).ravel(), len(alone)) / overlaps.area
     np.maximum.at(conflict, pairs, conflicts_of(overlaps)[both_exist, None] * others)
+    found, missing = overlaps.edges.T
+    excused, disputed = (
+        np.bincount(pairs.ravel(), (one[both_exist] * others).ravel(), len(alone))
+        for one in (overlaps.excused, overlaps.disputed)
+    )
+    unexcused, own = missing * np.exp(-1.5 * excused / (missing + 1e-3)), (found - disputed).clip(0)
     margin = np.tanh((energy.margins(solution.exists) - energy.gains) / (abs(energy.gains) + 0.1))
     measures, names = candidates.measures, models[candidates.reference]
     scales = measures["size"] - np.log(units[candidates.reference])
@@ -58,7 +64,7 @@ def score_inputs(explanation: Explanation, models: Ints, units: Floats) -> Float
     best = np.exp(BEST_SHARPNESS * alone.clip(-MAX_NATS, MAX_NATS)) * solution.exists
     peers = [(likely, names), (likely, everyone), (best, names), (1.0 * (alone < UNLIKELY), names)]
     lead = runners_up(explanation, models)[1].clip(-MAX_NATS, MAX_NATS)
-    context = [one[instances] for one in (alone, margin, under, conflict)]
+    context = [one[instances] for one in (alone, margin, under, conflict, unexcused, own, disputed)]
     gaps = [_against_peers(traits, weights, groups)[instances] for weights, groups in peers]
     return np.column_stack([as_table(measures[instances]), *context, lead, *gaps])
 

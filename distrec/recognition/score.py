@@ -22,6 +22,9 @@ CONTEXT = (
     "margin",  # by what fraction the other instances change what it saves
     "under_instances",  # fraction of its area that seems hidden where another instance shows
     "conflict",  # the greatest of `energy.conflicts_of` with another instance
+    "unexcused",  # fraction of its edges that is missing, though no other instance lies there
+    "own_edges",  # fraction that is found, and by no other instance
+    "disputed",  # and that others find too
     "lead",  # over its runner-up
     *(
         f"{peers}_{name}"

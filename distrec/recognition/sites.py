@@ -9,7 +9,7 @@ import numpy as np
 
 from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import inline_kernel, kernel
-from distrec.likelihood.candidates import VISIBLE, WEIGHT, Candidates
+from distrec.likelihood.candidates import EDGES_FOUND, EDGES_MISSING, VISIBLE, WEIGHT, Candidates
 
 
 class Overlaps(NamedTuple):
@@ -21,24 +21,30 @@ class Overlaps(NamedTuple):
     shared: Floats  # (P,) which both cover
     claims: Floats  # (P, 2) of that, where each seems to show
     hidden: Floats  # (P, 2) of that, where each seems hidden while the other shows
+    edges: Floats  # (N, 2) fractions of its edges that are found, and that are missing
+    excused: Floats  # (P, 2) fraction of each one's edges that is missing where the other may lie on it
+    disputed: Floats  # (P, 2) and that is found where the other also finds edges
     contested: int  # the size of S'
 
 
 def overlaps_of(candidates: Candidates) -> Overlaps:
     """Find the pairs by a sweep over bounding boxes, and lay the finer grid of each pair on the coarser."""
     offsets, count = candidates.cell_offsets, len(candidates.grids)
-    boxes, cell_areas, totals = np.empty((count, 4)), np.empty(count), np.zeros((count, 2))
+    boxes, cell_areas, totals = np.empty((count, 4)), np.empty(count), np.zeros((count, 4))
     _survey(candidates.from_cells, candidates.grids, offsets, candidates.cells, boxes, cell_areas, totals)
     pairs = _meeting(boxes, boxes[:, 0].argsort(kind="stable"))
     pairs = np.where((cell_areas[pairs[:, 0]] <= cell_areas[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])
     to_other = np.linalg.inv(candidates.from_cells)[pairs[:, 1]] @ candidates.from_cells[pairs[:, 0]]
-    sums, contested = np.zeros((len(pairs), 5)), np.zeros(len(candidates.cells), np.bool_)
+    sums, contested = np.zeros((len(pairs), 9)), np.zeros(len(candidates.cells), np.bool_)
     _sum_shared(np.ascontiguousarray(pairs), to_other, candidates.grids, offsets, candidates.cells, sums, contested)
     kept = np.flatnonzero(sums[:, 0])
-    sums = sums[kept] * cell_areas[pairs[kept, 0], None]
-    totals = totals * cell_areas[:, None] + 1e-6
+    pairs, sums = pairs[kept], sums[kept]
+    shared, claims, hidden = np.split(sums[:, :5] * cell_areas[pairs[:, :1]], [1, 3], axis=1)
+    # The other's cells are larger, and each was met as many times as it holds cells of the first.
+    excused, disputed = np.split(sums[:, 5:] * np.tile(cell_areas[pairs[:, :1]] / cell_areas[pairs], 2), 2, axis=1)
+    area, claimed = totals[:, :2].T * cell_areas + 1e-6
     return Overlaps(
-        totals[:, 0], totals[:, 1], pairs[kept], sums[:, 0], sums[:, 1:3], sums[:, 3:], int(contested.sum())
+        area, claimed, pairs, shared[:, 0], claims, hidden, totals[:, 2:], excused, disputed, int(contested.sum())
     )
 
 
@@ -74,6 +80,8 @@ def _survey(
         for cell in cells[offsets[n] : offsets[n + 1]]:
             totals[n, 0] += cell[WEIGHT]
             totals[n, 1] += cell[WEIGHT] * _claim(cell[VISIBLE])
+            totals[n, 2] += cell[EDGES_FOUND]
+            totals[n, 3] += cell[EDGES_MISSING]
 
 
 @kernel
@@ -117,3 +125,7 @@ def _sum_shared(
                 sums[pair, 2] += weight * _claim(other_visible)
                 sums[pair, 3] += weight * (1 - visible) * other_visible
                 sums[pair, 4] += weight * (1 - other_visible) * visible
+                sums[pair, 5] += cells[site, EDGES_MISSING] * cells[same, WEIGHT]
+                sums[pair, 6] += cells[same, EDGES_MISSING] * cells[site, WEIGHT]
+                sums[pair, 7] += cells[site, EDGES_FOUND] * (cells[same, EDGES_FOUND] > cells[same, EDGES_MISSING])
+                sums[pair, 8] += cells[same, EDGES_FOUND] * (cells[site, EDGES_FOUND] > cells[site, EDGES_MISSING])

@@ -10,7 +10,7 @@ from distrec.library.references import Reference
 from distrec.likelihood.candidates import NO_CANDIDATES, Candidates, coarse_odds, compare
 from distrec.matching.cascade import SAME_PLACE, best_turns, swept_places
 from distrec.matching.final_fit import final_fit
-from distrec.matching.hypotheses import BY_SWEEP, Hypotheses, joined
+from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, Hypotheses, joined
 from distrec.matching.indexes import Indexes
 from distrec.matching.limits import is_allowed
 from distrec.matching.proposing import Scene, Screened, distinct, indexed_hypotheses
@@ -22,6 +22,8 @@ MIN_INDEXED_ODDS = -5.0  # and one from an index, which is often mostly hidden
 HOPEFUL_ODDS = -1.0  # the sweep's places are examined in batches, until one has none that reaches this
 SURE_ODDS = 2.0  # where an index has a hypothesis this sure, the sweep's is not examined
 
+AGREEMENT_NATS, CONTOUR_NATS, TEXTURE_NATS = 1.9, 2.1, 0.9  # by logistic regression; see `_hope`
+MIN_HOPE = -1.3  # which turns away half of the false hypotheses, and one real one in 400
 FIRST_BATCH, MAX_BATCH = 8, 64  # places
 
 
@@ -39,9 +41,16 @@ def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screene
     if not len(odds):
         return NO_CANDIDATES
     hypotheses = final_fit(scene.levels, reference, templates, hypotheses)
-    allowed = np.flatnonzero(is_allowed(reference, templates.edges.radius, hypotheses.outlines))
+    is_hopeful = _hope(hypotheses, odds) >= MIN_HOPE
+    allowed = np.flatnonzero(is_hopeful & is_allowed(reference, templates.edges.radius, hypotheses.outlines))
     hypotheses, kept = distinct(reference, hypotheses.take(allowed))
     return compare(scene.levels, number, reference, hypotheses, odds[allowed[kept]])
+
+
+def _hope(hypotheses: Hypotheses, odds: Floats) -> Floats:
+    """The quick network's log odds, and what else speaks for a hypothesis before the thorough one sees it."""
+    by_contour, by_texture = hypotheses.proposers & BY_CONTOUR > 0, np.log1p(hypotheses.aligned)
+    return odds + AGREEMENT_NATS * hypotheses.agreement + CONTOUR_NATS * by_contour + TEXTURE_NATS * by_texture
 
 
 def _elsewhere(places: Floats, sure: Floats) -> Floats:

@@ -52,7 +52,8 @@ def of_set(folder, ranged, unrelated=(), most=None):
     matcher = Matcher.build(load_models(folder / "models"), search_of(folder, ranged))
     truth, examples = read_truth(folder / "truth.json"), []
     for scene in list(list_scenes([folder / "scenes"]))[:most]:
-        pixels, labels = read_scene(scene), truth.labels(scene.name) or []
+        pixels = read_scene(scene)
+        labels = [label for label in truth.labels(scene.name) or [] if label.model in matcher.model_names]
         candidates = _candidates(matcher, pixels)
         truths, ious = np.full(len(candidates.reference), WRONG), np.zeros(len(candidates.reference))
         for k, touched in enumerate(overlaps(as_detections(matcher, candidates, pixels), labels, truth.rule)):
