@@ -15,12 +15,13 @@ from distrec.library.references import KNOWN, MASK
 
 DARK = 30.0  # grey levels added to the brightness that colours are divided by, as dark ones are mostly noise
 FLAT_GRADIENT = 3.0  # grey levels across two pixels, below which a patch is mostly noise
+CORE_PX = 2  # inside the contour
 BLOCK_PX = SIDE_STEP_PX
 STRUCTURED = 0.3  # of the mean squared gradient, from which a block's agreement counts half
 UNDECIDED = 0.4  # a block's cosine that speaks neither for nor against
 
 GREY, RED_GREEN, YELLOW_BLUE, SLOPE_X, SLOPE_Y = range(5)  # the planes of a picture
-INSIDE, SHOWN, OUTSIDE, IN_BOTH = range(4)  # of the weights; the last is all that both pictures hold
+INSIDE, SHOWN, CORE, OUTSIDE, IN_BOTH = range(5)  # of the weights; the last is all that both pictures hold
 AREA, SHOWN_AREA, OWN, OTHER, PRODUCTS, RESIDUAL = range(6)  # a block's sums
 
 PICTURE_MEASURES = np.dtype(
@@ -41,6 +42,11 @@ PICTURE_MEASURES = np.dtype(
         ("contrast", float32),  # log of the spread of the scene's brightness
         ("surroundings_gap", float32),  # log of the difference between the scene's colours inside and outside
         ("raw_residual_shown", float32),  # log of the mean difference in grey levels; low for an exact copy
+        ("hue_gap", float32),  # over the whole object: another colour of one design passes for an occluder
+        ("core_ncc_shown", float32),  # clear of the contour, which look-alikes share
+        ("core_gradient_cosine_shown", float32),
+        ("core_contrast_gap_shown", float32),
+        ("core_contrast", float32),  # log of the spread of the model's brightness there
         ("gradient_cosine", float32),  # over the whole object and its contour
         ("blocks_agreeing", float32),  # fraction of the blocks with structure
         ("blocks_agreeing_count", float32),  # log of their number
@@ -62,7 +68,7 @@ def picture_measures(patch: Patch, crops: Array, visible: Floats) -> Array:
 def _measure_pictures(planes: Array, crops: Array, visible: Floats, out: Array) -> None:
     rows, columns = planes.shape[:2]
     pictures = np.zeros((2, 5, rows * columns), float32)  # of the model and of a crop
-    weights = np.empty((4, rows * columns), float32)
+    weights = np.empty((5, rows * columns), float32)
     sums = np.empty((rows * columns // BLOCK_PX**2, 6), float32)
     for n in range(-1, len(crops)):
         _describe(planes if n < 0 else crops[n], pictures[int(n >= 0)])
@@ -70,6 +76,7 @@ def _measure_pictures(planes: Array, crops: Array, visible: Floats, out: Array) 
             _weigh(planes, crops[n], visible[n], weights)
             _compare_colours(pictures[0], pictures[1], weights[SHOWN], out[n])
             _compare_gradients(pictures[0], pictures[1], weights[SHOWN], out[n])
+            _compare_cores(pictures[0], pictures[1], weights[CORE], out[n])
             _compare_hues(pictures[0], pictures[1], weights, out[n])
             _compare_blocks(pictures[0], pictures[1], weights, columns, sums, out[n])
 
@@ -84,6 +91,32 @@ def _weigh(planes: Array, crop: Array, visible: Floats, weights: Floats) -> None
             weights[SHOWN, k] = weights[INSIDE, k] * visible[row // CELL_PX, column // CELL_PX]
             weights[OUTSIDE, k] = in_frame * float32(255) - weights[INSIDE, k]
             weights[IN_BOTH, k] = in_frame * float32(planes[row, column, KNOWN])
+            weights[CORE, k] = 0
+    inside, reach = weights[INSIDE], CORE_PX * columns
+    for k in range(reach, len(inside) - reach):
+        least = min(inside[k - reach], inside[k + reach], inside[k - CORE_PX], inside[k + CORE_PX])
+        weights[CORE, k] = weights[SHOWN, k] * (least > float32(0.9))
+
+
+@inline_kernel
+def _compare_cores(model: Floats, seen: Floats, weights: Floats, out: Record) -> None:
+    own, other = _mean_colour(model, weights, False)[0], _mean_colour(seen, weights, False)[0]
+    total = float32(1)
+    own_squares = other_squares = products = own_slopes = other_slopes = slope_products = float32(0)
+    for k in range(len(weights)):
+        a, b = model[GREY, k] - own, seen[GREY, k] - other
+        total += weights[k]
+        own_squares += weights[k] * a * a
+        other_squares += weights[k] * b * b
+        products += weights[k] * a * b
+        own_slopes += weights[k] * (model[SLOPE_X, k] * model[SLOPE_X, k] + model[SLOPE_Y, k] * model[SLOPE_Y, k])
+        other_slopes += weights[k] * (seen[SLOPE_X, k] * seen[SLOPE_X, k] + seen[SLOPE_Y, k] * seen[SLOPE_Y, k])
+        slope_products += weights[k] * (model[SLOPE_X, k] * seen[SLOPE_X, k] + model[SLOPE_Y, k] * seen[SLOPE_Y, k])
+    noise = total * FLAT_GRADIENT**2  # added to every sum, so that two flat cores agree
+    out.core_ncc_shown = (products + noise) / math.sqrt((own_squares + noise) * (other_squares + noise))
+    out.core_gradient_cosine_shown = (slope_products + noise) / math.sqrt((own_slopes + noise) * (other_slopes + noise))
+    out.core_contrast_gap_shown = 0.5 * math.log((other_squares + noise) / (own_squares + noise))
+    out.core_contrast = 0.5 * math.log((own_squares + noise) / total)
 
 
 @inline_kernel
@@ -266,6 +299,9 @@ def _compare_hues(model: Floats, seen: Floats, weights: Floats, out: Record) -> 
     inside, outside = _mean_colour(seen, weights[SHOWN], False), _mean_colour(seen, weights[OUTSIDE], False)
     own, other = _hue(_mean_colour(model, weights[SHOWN], False)), _hue(inside)
     out.saturation = abs(own)
+    out.hue_gap = abs(
+        _hue(_mean_colour(model, weights[INSIDE], False)) - _hue(_mean_colour(seen, weights[INSIDE], False))
+    )
     out.saturation_gap_shown = abs(other) - abs(own)
     out.hue_turn_shown = math.sqrt(max(abs(own - other) ** 2 - (abs(own) - abs(other)) ** 2, 0.0))
     out.balanced_hue_gap_shown = abs(_balanced_hue(model, weights) - _balanced_hue(seen, weights))

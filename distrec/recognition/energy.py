@@ -16,13 +16,14 @@ from distrec.core.arrays import Bools, Floats, Ints, offsets_of
 from distrec.recognition.sites import Overlaps
 
 MIN_EVIDENCE = 0.01  # nats that an instance costs
+USUAL_EDGES_PX = 200.0
 CONVEXITY = 1.0  # see `gains_of`
 TOLERATED_CONFLICT = 0.12  # of the weaker claim: the verdicts of neighbouring cells blur into each other
-CONFLICT_COST = 4.0  # times the weaker one's gain, if it seems to show wherever it lies under the other
-EXCLUSIVE_CONFLICT = 0.6  # from here on two candidates are readings of one object
+CONFLICT_COST = 2.5  # times the weaker one's gain, if it seems to show wherever it lies under the other
+EXCLUSIVE_CONFLICT = 0.72  # from here on two candidates are readings of one object
 EXCLUSIVE_IOU = 0.8  # and so they are from this overlap, whatever they claim
 UNKNOWN_COST = 1.0  # nats for an instance that unknown objects hide wholly
-FORBIDDEN = 1e4  # nats
+FORBIDDEN = 1e6  # nats
 
 
 class Energy(NamedTuple):
@@ -73,11 +74,14 @@ def gains_of(log_odds: Floats) -> Floats:
     return evidence * (1 + CONVEXITY * evidence) - MIN_EVIDENCE
 
 
-def scene_energy(log_odds: Floats, overlaps: Overlaps) -> Energy:
-    """`log_odds` are those of each candidate taken alone, when only unknown objects can hide it."""
+def scene_energy(log_odds: Floats, edges_px: Floats, overlaps: Overlaps) -> Energy:
+    """`log_odds` are those of each candidate taken alone, when only unknown objects can hide it.
+
+    `edges_px` is the length of the edges that each explains. It scales the gain, so that a whole outbids its part.
+    """
     belief = expit(log_odds)[overlaps.pairs]
     couplings = UNKNOWN_COST * (overlaps.hidden / overlaps.area[overlaps.pairs]).sum(axis=1) * belief.prod(axis=1)
-    gains = gains_of(log_odds)
+    gains = gains_of(log_odds) * edges_px / USUAL_EDGES_PX
     weaker = gains[overlaps.pairs].min(axis=1).clip(0)
     couplings -= CONFLICT_COST * weaker * np.maximum(conflicts_of(overlaps) - TOLERATED_CONFLICT, 0)
     couplings[are_rivals(overlaps)] = -FORBIDDEN

@@ -38,7 +38,9 @@ class Explanation(NamedTuple):
 def explain(candidates: Candidates, alone: Floats, overlaps: Overlaps | None = None) -> Explanation:
     """Build S', unless it is given, and the energy, and solve it."""
     overlaps = overlaps or overlaps_of(candidates)
-    energy = scene_energy(alone, overlaps)
+    measures = candidates.measures
+    edges_px = np.exp(measures["edge_length"] + measures["size"]) * measures["loose_found"]
+    energy = scene_energy(alone, edges_px.astype(float), overlaps)
     return Explanation(candidates, alone, overlaps, energy, solve(energy))
 
 

@@ -16,7 +16,14 @@ from distrec.likelihood.candidates import MEASURES
 WEIGHTS_FILE = "score.npz"
 
 # What the solution adds to the measures of one of its instances.
-PEER_MEASURES = ("odds", "loose_response_shown", "gradient_cosine_shown", "raw_residual_shown")
+PEER_MEASURES = (
+    "odds",
+    "loose_response_shown",
+    "fine_exact_shown",
+    "core_gradient_cosine_shown",
+    "raw_residual_shown",
+    "stretch",
+)
 CONTEXT = (
     "alone",  # its log odds taken alone
     "margin",  # by what fraction the other instances change what it saves
