@@ -63,7 +63,7 @@ def iou(first: Bools, second: Bools) -> float:
 
 
 def tally(matcher: Matcher, proposed: tuple, truth: Truth, marks: dict[str, list[float]]) -> None:
-    """Run Stage 2, and add the scene's marks. Those of masks and order count only the true instances that were found."""
+    """Run Stage 2, and add the scene's marks. Masks and order count only the true instances that were found."""
     findings = matcher.recognize(*proposed)
     found, true_of = Detections(findings, matcher.catalogue), {}
     for instance in found:

@@ -42,7 +42,8 @@ def _images(found: LabelFiles, root: Path, scenes: Sequence[SceneRef]) -> list[L
     is_yolo = found.format == "YOLO"
     classes = read_classes(root) if is_yolo else None
     empty = background_pictures(root, found.paths) if is_yolo else []
-    refs, images = scenes_of(found.paths + empty, scenes), []
+    refs = scenes_of(found.paths + empty, scenes)
+    images: list[LabelledImage] = []
     for path in found.paths:
         image = LabelledImage(len(images), refs[path].name if path in refs else path.as_posix(), None)
         if path in refs:

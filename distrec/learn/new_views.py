@@ -60,7 +60,8 @@ def new_views(
     pixels_of: Callable[[int], Pixels],
 ) -> list[NewView]:
     """Cut out the examples that promise most, given what the library found in `trial`. They are sorted by model."""
-    lacking, look_alikes = [], []
+    lacking: list[_Wish] = []
+    look_alikes: list[_Wish] = []
     for number, (pool, judged) in enumerate(scenes):
         found = trial.take(trial.scene == number)
         lacking += _lacking(models, search, number, pool, judged, found)

@@ -87,7 +87,7 @@ class Judged(NamedTuple):
 
     @classmethod
     def of(cls, pool: Pool, labels: Sequence[Label], rejected: Sequence[Label], complete: bool, rule: Rule) -> "Judged":
-        ious, is_rejected = pool.ious(labels, rule), (pool.ious(rejected, rule) >= rule.iou).any(axis=1)
+        ious, is_rejected = pool.ious(labels, rule), pool.ious(rejected, rule).max(axis=1, initial=0) >= rule.iou
         return cls(pool.candidates, pool.alone, ious * (ious >= rule.iou), is_rejected, labels, complete)
 
     def extended(self, more: "Judged", first_reference: int) -> "Judged":

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32
 
 from distrec.core.arrays import Array, Floats
-from distrec.core.kernels import kernel
+from distrec.core.kernels import int64, kernel
 from distrec.core.layers import Convolution, Layers
 from distrec.library.patches import Patch
 from distrec.library.references import KNOWN, MASK
@@ -108,7 +108,7 @@ def _fill_planes(pictures: Array, masks: Array, colourless: Array, planes: Float
         picture, mask, out = pictures[n], masks[n % len(masks)], planes[n]
         red = green = blue = squares = 0
         for k in range(pixels):
-            r, g, b = np.int32(picture[4 * k]), np.int32(picture[4 * k + 1]), np.int32(picture[4 * k + 2])
+            r, g, b = int64(picture[4 * k]), int64(picture[4 * k + 1]), int64(picture[4 * k + 2])
             red, green, blue = red + r, green + g, blue + b
             squares += r * r + g * g + b * b
         means = float32(red / pixels), float32(green / pixels), float32(blue / pixels)

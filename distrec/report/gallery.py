@@ -65,7 +65,8 @@ def _instances(detections: Detections, index_of: dict[str, int], entries: dict[t
 
     An instance's `row` is its place among all, and its `index` that among the kept.
     """
-    stored, kept = detections.at(SCORE_FLOOR), {}
+    stored = detections.at(SCORE_FLOOR)
+    kept: dict[int, Instance] = {}
     if len(stored) == len(detections):
         stored = detections
     for row, name_and_score in enumerate(stored.models_and_scores()):

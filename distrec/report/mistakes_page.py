@@ -49,7 +49,7 @@ def write_mistakes(
                 shown: list[dict[str, Any]] = []
                 scene = {"name": ref.name, "width": detections.width, "height": detections.height, "instances": shown}
                 for mistake in mistakes:
-                    card = _card(mistake, entries, firsts) | {"scene": scene, "row": len(shown)}
+                    card: dict[str, Any] = _card(mistake, entries, firsts) | {"scene": scene, "row": len(shown)}
                     texts = ref.name, mistake.kind, card["labelled"], card["found"]
                     table.writerow([*map(as_text, texts), card["score"], *card["centre"]])
                     counts[mistake.kind] += 1
@@ -60,7 +60,7 @@ def write_mistakes(
                     add_pictures(scene, ref, originals, f"pictures/{number}", folder)
         views = write_model_pictures(run, [card["entry"] for some in cards.values() for card in some], folder)
         sections = [(heading, counts[kind], cards[kind]) for kind, heading in HEADINGS.items()]
-        values = {"sections": sections, "views": views, "table": TABLE, "units_per_px": UNITS_PER_PX}
+        values: dict[str, Any] = {"sections": sections, "views": views, "table": TABLE, "units_per_px": UNITS_PER_PX}
         write_page(folder, "mistakes.html", title=run.folder.name, **values)
     return Path(out, PAGE)
 

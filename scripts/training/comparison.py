@@ -14,8 +14,8 @@ from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, similarities_
 from distrec.library.describe import describe
 from distrec.library.patches import CELL_PX
 from distrec.library.references import MASK
-from distrec.matching.crops import crops_of
 from distrec.matching.cascade import FINE, best_turns, swept_places
+from distrec.matching.crops import crops_of
 from distrec.matching.final_fit import final_fit
 from distrec.matching.hypotheses import BY_SWEEP, BY_TEXTURE, Hypotheses, joined
 from distrec.matching.indexes import Indexes

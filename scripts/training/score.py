@@ -53,8 +53,10 @@ def fit_alone(examples):
     is_wrong = np.concatenate([(one.truths == WRONG) & ~one.near_miss for one in examples])
     counts = [len(one.truths) for one in examples]
     duels = [first + _duels(one) for first, one in zip(np.cumsum([0, *counts]), examples, strict=False)]
-    weights, folds = _weights(examples, counts) * (is_wrong | exact), np.repeat([_fold_of(one) for one in examples], counts)
-    return _fit(inputs, exact, [weights * (folds != member % FOLDS) for member in range(MEMBERS)], np.concatenate(duels))
+    weights = _weights(examples, counts) * (is_wrong | exact)
+    folds = np.repeat([_fold_of(one) for one in examples], counts)
+    by_member = [weights * (folds != member % FOLDS) for member in range(MEMBERS)]
+    return _fit(inputs, exact, by_member, np.concatenate(duels))
 
 
 def _fold_of(example):

@@ -10,9 +10,10 @@ from distrec.geometry.warps import BENDS
 from distrec.inputs.models.pictures import model_from_picture
 from distrec.library.patches import CELL_PX
 from distrec.library.references import MASK
-from distrec.likelihood import measures, network
+from distrec.likelihood import network
 from distrec.likelihood.candidates import MEASURES, WEIGHT, coarse_odds, compare
-from distrec.likelihood.measures import edge_measures, picture_measures
+from distrec.likelihood.edge_measures import edge_measures
+from distrec.likelihood.picture_measures import DARK, FLAT_GRADIENT, picture_measures
 from distrec.matching.crops import crops_of
 from distrec.matching.hypotheses import BY_SWEEP, Hypotheses
 from distrec.matching.templates import templates_of
@@ -78,12 +79,12 @@ def test_picture_measures_equal_their_formulas(reference, patch, seen):
 
     colours = np.array([patch.planes[..., :3], crops[0, ..., :3]], float)
     grey = colours.mean(axis=3)
-    light, detail = mean(grey) + measures.DARK, grey - mean(grey)[:, None, None]
+    light, detail = mean(grey) + DARK, grey - mean(grey)[:, None, None]
     hues = colours @ [1 + 0.5j, -1 + 0.5j, -1j] / light[:, None, None]
     hue_gaps, variances = hues[0] - hues[1], mean(detail**2) + 1
     slopes = 2 * (np.gradient(grey, axis=2) + 1j * np.gradient(grey, axis=1))
     powers, products = abs(slopes) ** 2, slopes[0] * slopes[1].conj()
-    excess = powers[1] - 3 * mean(powers[1]) / mean(powers[0]) * powers[0] - measures.FLAT_GRADIENT**2
+    excess = powers[1] - 3 * mean(powers[1]) / mean(powers[0]) * powers[0] - FLAT_GRADIENT**2
     expected = {
         "ncc_shown": mean(detail.prod(axis=0)) / np.sqrt(variances.prod()),
         "gradient_cosine_shown": mean(products.real) / np.sqrt(mean(powers).prod()),
@@ -92,17 +93,60 @@ def test_picture_measures_equal_their_formulas(reference, patch, seen):
         "hue_gap_shown": abs(mean(hue_gaps)),
         "brightness_gap_shown": np.log(light[1] / light[0]),
         "contrast_gap_shown": np.log(variances[1] / variances[0]) / 2,
+        "raw_residual_shown": np.log1p(mean(abs(grey[0] - grey[1]))),
+        "saturation_gap_shown": abs(mean(hues[1])) - abs(mean(hues[0])),
         "colour_residual_shown": np.sqrt(mean(abs(hue_gaps - mean(hue_gaps)) ** 2)),
     }
     (found,) = picture_measures(patch, crops, visible)
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.01)
 
 
-def test_what_is_hidden_changes_no_picture_measure(reference, patch):
+def test_what_is_hidden_changes_no_mean_of_what_shows(reference, patch):
     crops, visible = crop_of(reference, patch, card(0)).repeat(2, axis=0), everywhere(patch, 2)
     crops[1, :, : 5 * CELL_PX, :3], visible[:, :, :6] = 0, 0
     whole, covered = picture_measures(patch, crops, visible)
-    assert covered == whole
+    names = ["ncc_shown", "gradient_cosine_shown", "hue_gap_shown", "core_ncc_shown", "raw_residual_shown"]
+    assert covered[names] == whole[names]
+    assert covered["blocks_agreeing"] < whole["blocks_agreeing"]
+
+
+def test_one_changed_mark_hardly_moves_the_means_and_shows_in_the_worst_block(reference, patch):
+    crops = crop_of(reference, patch, card(0)).repeat(2, axis=0)
+    crops[1, 17:23, 25:31, :3] = 255 - crops[1, 17:23, 25:31, :3]
+    same, changed = picture_measures(patch, crops, everywhere(patch, 2))
+    assert same["blocks_agreeing"] > 0.85 and abs(changed["blocks_agreeing"] - same["blocks_agreeing"]) < 0.05
+    assert changed["worst_block_brightness_shown"] > same["worst_block_brightness_shown"] + 1
+
+
+def test_a_colour_cast_moves_the_hue_and_hardly_the_balanced_hue(reference, patch):
+    crops = crop_of(reference, patch, card(0)).repeat(2, axis=0)
+    crops[1, ..., :3] = crops[1, ..., :3] * np.array([1, 0.8, 0.6])
+    same, tinted = picture_measures(patch, crops, everywhere(patch, 2))
+    assert tinted["hue_gap_shown"] > 0.25
+    assert abs(tinted["balanced_hue_gap_shown"] - same["balanced_hue_gap_shown"]) < 0.1
+
+
+def test_the_colours_beside_a_missing_edge_tell_an_occluder_from_a_lack_and_an_excess():
+    gear, place = parts()["gear-13"], (100, 90, 0, 1.0)
+    reference = reference_of(gear)
+    templates, warps = templates_of(reference), warps_at(reference, pose_of(gear, *place))
+    patch, whole = templates.patches[1], draw(placed(gear, *place), size=(200, 180), noise=0)
+
+    def with_right_half(colour):
+        pixels = whole.copy()
+        pixels[:, 100:] = colour
+        levels = build_levels(pixels, 0, 5)
+        measured = edge_measures(
+            levels, templates.edges, patch, warps, crops_of(levels, patch, warps), everywhere(patch)
+        )
+        assert measured.cells[0].sum(axis=(0, 1)) == pytest.approx([0.5, 0.5], abs=0.1)
+        return [measured.sides[0][name] > 0.25 for name in ("own_edge", "background_inside", "own_outside")]
+
+    background, own = whole[0, 0], whole[np.nonzero((whole != whole[0, 0]).any(axis=2))]
+    own = np.median(own, axis=0)
+    assert with_right_half((own + background) / 2) == [True, False, False]
+    assert with_right_half(background) == [True, True, False]
+    assert with_right_half(own) == [True, False, True]
 
 
 def test_edge_measures_count_what_is_found_where_it_should_show_and_where_it_should_not():
@@ -112,7 +156,8 @@ def test_edge_measures_count_what_is_found_where_it_should_show_and_where_it_sho
     patch, pixels = templates.patches[1], draw(placed(gear, *place), size=(200, 180), noise=0).copy()
 
     def measured(visible):
-        return edge_measures(build_levels(pixels, 0, 5), templates.edges, patch, warps, visible)[0][0]
+        levels = build_levels(pixels, 0, 5)
+        return edge_measures(levels, templates.edges, patch, warps, crops_of(levels, patch, warps), visible).edges[0]
 
     whole = measured(everywhere(patch))
     assert (whole["found"] > 0.85).all() and (whole["error_px"] < 0.4).all()

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from distrec.likelihood.candidates import NO_CANDIDATES, VISIBLE, WEIGHT, Candidates
+from distrec.likelihood.candidates import NO_CANDIDATES, PLANES, VISIBLE, WEIGHT, Candidates
 
 
 def candidates_on(grids):
     """From triples: (rows, columns) weights, their probabilities of showing, and the pose of that grid."""
     weights, visible, poses = zip(*grids, strict=True)
-    cells = np.zeros((sum(one.size for one in weights), 3), np.float32)
+    cells = np.zeros((sum(one.size for one in weights), PLANES), np.float32)
     cells[:, WEIGHT] = np.concatenate(weights, axis=None)
     cells[:, VISIBLE] = np.concatenate(visible, axis=None)
     blank = Candidates(*(np.zeros((len(grids), *column.shape[1:]), column.dtype) for column in NO_CANDIDATES))
+    blank.measures["loose_found"] = 1
+    blank.measures["edge_length"] = np.log([2.5 * one.size for one in weights])
     return blank._replace(from_cells=np.array(poses), grids=np.array([one.shape for one in weights]), cells=cells)
 
 

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from distrec.core.poses import apply, similarity
-from distrec.likelihood.candidates import NO_CANDIDATES
-from distrec.recognition.energy import LENIENCY
+from distrec.likelihood.candidates import EDGES_MISSING, NO_CANDIDATES
+from distrec.recognition.energy import MIN_EVIDENCE
 from distrec.recognition.explanation import explain, runners_up
 from distrec.recognition.sites import overlaps_of
 from tests.recognition.grids import boxes, candidates_on
 
 pytestmark = pytest.mark.kernels
+
+HOPELESS = np.log(MIN_EVIDENCE)  # the log odds at which a candidate saves nothing
 
 # The sites that Stage 1 labelled for each object in Table 1 of Li and Hornegger.
 TABLE_1 = {2: range(8, 11), 3: range(10, 12), 4: range(4, 9), 5: range(8, 13)}
@@ -48,7 +50,7 @@ def test_overlaps_equal_a_sum_over_the_cells_of_all_pairs(seed):
 
 
 def test_candidates_that_only_touch_share_no_site_and_need_no_search():
-    explanation = explain(boxes((0, 5), (5, 9), (20, 30)), np.array([3, -LENIENCY - 1, 1.0]))
+    explanation = explain(boxes((0, 5), (5, 9), (20, 30)), np.array([3, HOPELESS - 1, 1.0]))
     assert (explanation.overlaps.contested, explanation.solution.searched) == (0, 0)
     assert explanation.instances.tolist() == [0, 2]
     assert existing(NO_CANDIDATES, []) == []
@@ -67,14 +69,26 @@ def test_of_two_readings_of_one_object_only_the_better_exists_however_sure_both_
     assert existing(boxes((0, 20, *range(10)), (0, 20, *range(10, 20))), [31, 30]) == [0]
 
 
-def test_two_parts_beat_the_larger_one_that_would_be_taken_first():
-    assert existing(boxes((0, 20), (0, 10), (10, 20)), [6, 4, 4]) == [1, 2]
-    assert existing(boxes((0, 20), (0, 10), (10, 20)), [6, 4, -2]) == [0]
+def test_two_good_parts_beat_the_larger_one_that_would_be_taken_first_and_two_fair_ones_do_not():
+    assert existing(boxes((0, 20), (0, 10), (10, 20)), [5, 6, 6]) == [1, 2]
+    assert existing(boxes((0, 20), (0, 10), (10, 20)), [5, 3, 3]) == [0]
+
+
+def test_a_whole_outbids_its_part_that_fits_a_little_better():
+    assert existing(boxes((0, 20), (0, 10)), [5, 6]) == [0]
+
+
+def test_missing_edges_are_excused_as_far_as_another_candidate_covers_them():
+    candidates = boxes((0, 20), (10, 30))
+    candidates.cells[:, EDGES_MISSING] = 1 / (len(candidates.cells) / 2)
+    overlaps = overlaps_of(candidates)
+    assert overlaps.edges[:, 1] == pytest.approx([1, 1], abs=1e-4)
+    assert overlaps.excused[0] == pytest.approx([0.5, 0.5], abs=1e-4)
 
 
 def test_a_site_costs_an_instance_that_seems_to_show_under_another_and_helps_one_that_seems_hidden():
-    doubtful = -LENIENCY - 0.3
-    assert existing(boxes((0, 20), (10, 30)), [8, 1]) == [0]
+    doubtful = HOPELESS - 0.1
+    assert existing(boxes((0, 20), (7, 27)), [8, 1]) == [0]
     assert existing(boxes((0, 20), (10, 30, *range(10, 20))), [8, doubtful]) == [0, 1]
     assert existing(boxes((0, 10), (10, 30, *range(10, 20))), [8, doubtful]) == [0]
 
