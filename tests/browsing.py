@@ -1,6 +1,8 @@
 """Fixtures that open pages in Chromium, and fail on any fault in them."""
 
 import shutil
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -21,11 +23,14 @@ def browser():
 def visit(browser):
     pages, faults = [], []
 
-    def visit(path, **options):
+    def visit(path, reloadable=False, **options):
+        """In a private window, a file's storage may be lost with a quick reload. So such a page gets an origin."""
         pages.append(browser.new_page(**options))
         for event in ("pageerror", "console", "requestfailed"):
             pages[-1].on(event, lambda fault: faults.append(fault))
-        pages[-1].goto(path.as_uri())
+        if reloadable:
+            pages[-1].route("**", lambda route: route.fulfill(path=url2pathname(urlsplit(route.request.url).path)))
+        pages[-1].goto(path.as_uri().replace("file://", "http://localhost") if reloadable else path.as_uri())
         return pages[-1]
 
     yield visit

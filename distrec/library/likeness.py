@@ -108,7 +108,7 @@ def _highest_order(look: Look, orders: Ints, teeth: int) -> int:
     for order in orders.tolist():
         # A small turn moves any shape little, so its multiples must hold too.
         turns = np.exp(2j * np.pi * np.arange(1, order // 2 + 1) / order)
-        if looks_alike(look, look, turns, TOOTHED_SLACK if order == teeth > 4 and look.marks is not None else 1.0):
+        if looks_alike(look, look, turns, TOOTHED_SLACK if order == teeth > 4 else 1.0):
             return order
     return 1
 

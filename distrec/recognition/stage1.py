@@ -10,7 +10,7 @@ from distrec.library.references import Reference
 from distrec.likelihood.candidates import NO_CANDIDATES, Candidates, coarse_odds, compare
 from distrec.matching.cascade import SAME_PLACE, best_turns, swept_places
 from distrec.matching.final_fit import final_fit
-from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, Hypotheses, joined
+from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, BY_TEXTURE, Hypotheses, joined
 from distrec.matching.indexes import Indexes
 from distrec.matching.limits import is_allowed
 from distrec.matching.proposing import Scene, Screened, distinct, indexed_hypotheses
@@ -22,7 +22,7 @@ MIN_INDEXED_ODDS = -5.0  # and one from an index, which is often mostly hidden
 HOPEFUL_ODDS = -1.0  # the sweep's places are examined in batches, until one has none that reaches this
 SURE_ODDS = 2.0  # where an index has a hypothesis this sure, the sweep's is not examined
 
-AGREEMENT_NATS, CONTOUR_NATS, TEXTURE_NATS = 1.9, 2.1, 0.9  # by logistic regression; see `_hope`
+AGREEMENT_NATS, CONTOUR_NATS, TEXTURE_NATS = 1.9, 3.0, 0.9  # see `_hope`
 MIN_HOPE = -1.3  # which turns away half of the false hypotheses, and one real one in 400
 FIRST_BATCH, MAX_BATCH = 8, 64  # places
 
@@ -43,6 +43,8 @@ def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screene
     hypotheses = final_fit(scene.levels, reference, templates, hypotheses)
     is_hopeful = _hope(hypotheses, odds) >= MIN_HOPE
     allowed = np.flatnonzero(is_hopeful & is_allowed(reference, templates.edges.radius, hypotheses.outlines))
+    merits = hypotheses.agreement + (hypotheses.proposers & BY_TEXTURE > 0)  # aligned texture says more than edges
+    allowed = allowed[np.argsort(-merits[allowed], kind="stable")]
     hypotheses, kept = distinct(reference, hypotheses.take(allowed))
     return compare(scene.levels, number, reference, hypotheses, odds[allowed[kept]])
 

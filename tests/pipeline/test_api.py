@@ -138,7 +138,14 @@ def test_a_run_holds_only_numbers_and_text(sample, library):
     libraries.publish_library(indexed, sample.run().folder)
     store = zarr.open(sample.out / "store.zarr", mode="r")
     arrays = {path: node for path, node in store.members(max_depth=None) if isinstance(node, zarr.Array)}
-    assert {path.partition("/")[0] for path in arrays} == {"catalogues", "features", "libraries", "results", "scenes"}
+    assert {path.partition("/")[0] for path in arrays} == {
+        "catalogues",
+        "features",
+        "libraries",
+        "pictures",
+        "results",
+        "scenes",
+    }
     assert {array.dtype.kind for array in arrays.values()} <= set("biufcT")
     for file in filter(lambda file: file.is_file() and file.suffix != ".csv", sample.out.rglob("*")):
         if file.suffix == ".json":

@@ -41,6 +41,7 @@ def bucket(original):
         for folder in (original.models, original.scenes):
             files.put(str(folder), f"runs/{folder.name}", recursive=True)
         yield files
+        files.rm("runs", recursive=True)  # moto's buckets outlive its server
         s3fs.S3FileSystem.clear_instance_cache()
     server.stop()
 

@@ -95,7 +95,8 @@ def test_the_models_can_be_sorted_and_searched(page):
     assert page.locator("#models td.name:visible").all_inner_texts() == ["washer"]
 
 
-def test_verdicts_by_keyboard_alone_survive_a_reload_and_are_saved(page, report, tmp_path):
+def test_verdicts_by_keyboard_alone_survive_a_reload_and_are_saved(visit, report, tmp_path):
+    page = visit(report, reloadable=True)
     page.focus(".open")
     press(page, "a r n ArrowDown Enter")
     expect(page.locator("#progress")).to_contain_text("3 verdicts")

@@ -30,7 +30,7 @@ def teaching_page(tmp_path):
 
 
 def test_marked_examples_survive_a_reload_and_load_as_models(visit, teaching_page, tmp_path):
-    page = visit(teaching_page)
+    page = visit(teaching_page, reloadable=True)
     drag(page, (12, 12), (88, 48))
     page.keyboard.type(f"{ODD_NAME}\n")
     press(page, "PageDown p")

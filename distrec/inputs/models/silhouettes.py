@@ -25,6 +25,7 @@ CAPTION_SHARE = 0.003  # ...and to make a printed one the illustration on a cove
 RIM_SHARE = 0.1  # of the picture's shorter side: its rim
 RIM_MARKS = 40  # sharp marks in the rim of a cover; objects on a dusty background show under ten...
 BUSY_SHARE = 0.1  # ...and have sharp edges on less than this share of the picture
+LINE_DEPTH, LINE_DEPTH_PX = 0.015, 2.5  # of the picture's size, and at least: how deep in a line its usual pixel lies
 OWN_INK = 0.3  # the locator's mean probability over such a piece
 SPECK_PX = 8  # area of a mark that is not counted
 FRAME_CONTACT = 0.12  # a printed object that holds this share of the border runs off the picture: it is a cover
@@ -81,6 +82,9 @@ def _own_ink(pixels: Pixels, cover: Floats) -> Bools | None:
     pieces = pieces_of(cover > 0.5)
     if not pieces.on_frame[pieces.areas > 0].any():
         return None
+    depths = cv2.distanceTransform((cover > 0.5).view(np.uint8), cv2.DIST_L2, 3)[cover > 0.5]
+    if not pieces.on_frame[pieces.main] and np.median(depths) > max(LINE_DEPTH * max(cover.shape), LINE_DEPTH_PX):
+        return None  # a solid part with room around it
     mean = np.bincount(pieces.labels.ravel(), object_probability(pixels).ravel()) / np.maximum(pieces.areas, 1)
     return pieces.mask_of(mean > OWN_INK)
 
