@@ -8,7 +8,7 @@ from distrec.geometry.nms import leaders_of
 from distrec.geometry.warps import similarities_of
 from distrec.library.references import Reference
 from distrec.likelihood.candidates import NO_CANDIDATES, Candidates, coarse_odds, compare
-from distrec.matching.cascade import SAME_PLACE, best_turns, swept_places
+from distrec.matching.cascade import SAME_PLACE, SLENDER, SLENDER_PEAKS, best_turns, swept_places
 from distrec.matching.final_fit import final_fit
 from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, BY_TEXTURE, Hypotheses, joined
 from distrec.matching.indexes import Indexes
@@ -17,13 +17,13 @@ from distrec.matching.proposing import Scene, Screened, distinct, indexed_hypoth
 from distrec.matching.templates import templates_of
 
 # Log odds on the smallest patch.
-MIN_ODDS = -3.0  # below which a hypothesis from the sweep is dropped
-MIN_INDEXED_ODDS = -5.0  # and one from an index, which is often mostly hidden
-HOPEFUL_ODDS = -1.0  # the sweep's places are examined in batches, until one has none that reaches this
+MIN_ODDS = -3.5  # below which a hypothesis from the sweep is dropped
+MIN_INDEXED_ODDS = -7.0  # and one from an index, which is often mostly hidden
+HOPEFUL_ODDS = -1.3  # the sweep's places are examined in batches, until one has none that reaches this
 SURE_ODDS = 2.0  # where an index has a hypothesis this sure, the sweep's is not examined
 
 AGREEMENT_NATS, CONTOUR_NATS, TEXTURE_NATS = 1.9, 3.0, 0.9  # see `_hope`
-MIN_HOPE = -1.3  # which turns away half of the false hypotheses, and one real one in 400
+MIN_HOPE = -1.7
 FIRST_BATCH, MAX_BATCH = 8, 64  # places
 
 
@@ -64,14 +64,15 @@ def _elsewhere(places: Floats, sure: Floats) -> Floats:
 
 def _examined(scene: Scene, reference: Reference, places: Floats) -> tuple[Hypotheses, Floats]:
     """The hypotheses at the sweep's places that the network does not rule out, best first, and their odds."""
-    found, first, batch = [], 0, FIRST_BATCH
+    least = FIRST_BATCH * (SLENDER_PEAKS if templates_of(reference).slenderness >= SLENDER else 1)
+    found, first, batch = [], 0, least
     while True:
         warps = best_turns(scene.levels, reference, templates_of(reference), places[first : first + batch])[0]
         found.append((warps, coarse_odds(scene.levels, reference, warps)))
         first, hopeful = first + batch, int(np.count_nonzero(found[-1][1] >= HOPEFUL_ODDS))
         if first >= len(places) or not hopeful:
             break
-        batch = min(max(2 * hopeful, FIRST_BATCH), MAX_BATCH)
+        batch = min(max(2 * hopeful, least), MAX_BATCH)
     warps, odds = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds >= MIN_ODDS)]
     return Hypotheses.flat(warps[order], BY_SWEEP), odds[order]

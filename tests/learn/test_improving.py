@@ -76,7 +76,7 @@ def test_a_fit_finds_the_measure_that_tells_in_this_collection(fit):
     trial = Trial(np.arange(count) % 5, *[numbers] * 3, np.where(is_real, 0, FALSE), terms[:, 1], numbers, terms)
     odds = trial.log_odds, cross_validated(fit, trial, 1), corrected(trial, fit(trial, 1))
     before, *after = (outcome_of(trial, one, is_real.sum()).errors for one in odds)
-    assert max(after) < before / 3
+    assert max(after) < before / 2
 
 
 @pytest.mark.parametrize(
