@@ -10,7 +10,7 @@ from distrec.likelihood.candidates import WEIGHT
 from distrec.recognition.energy import FORBIDDEN
 from distrec.recognition.explanation import runners_up, score_inputs
 from distrec.recognition.reporting import RUNNER_UP_NATS
-from distrec.recognition.score import odds_in_scene
+from distrec.recognition.score import odds_of_scene
 
 SURE_SCORE = 0.95  # nothing is said to have lowered a score that reaches this
 NOTABLE_NATS = 1.0  # of what the scene's other instances or the model's calibration take off
@@ -95,7 +95,8 @@ def _in_the_scene(searched: Searched, candidate: int) -> list[str]:
     if leads[row] < RUNNER_UP_NATS:
         flaws.append(f"{searched.model(int(rivals[row]))} fits about as well")
     inputs = score_inputs(explanation, matcher.models, matcher.units)
-    plain = odds_in_scene(inputs, matcher.search.params)[row]
+    models = matcher.models[explanation.candidates.reference[explanation.instances]]
+    plain = odds_of_scene(inputs, models, matcher.search.params)[row]
     if explanation.alone[candidate] - plain > NOTABLE_NATS:
         opponents = [one for one in searched.opponents(candidate).tolist() if explanation.solution.exists[one]]
         flaws.append(

@@ -11,7 +11,7 @@ from distrec.core.params import Params
 from distrec.learn.pools import Judged, References
 from distrec.recognition.calibration import terms_of
 from distrec.recognition.explanation import explain, score_inputs
-from distrec.recognition.score import odds_in_scene
+from distrec.recognition.score import odds_of_scene
 
 FALSE, UNKNOWN = -1, -2  # in place of a label's number
 
@@ -77,7 +77,8 @@ def _try_scene(number: int, scene: Judged, references: References, allowed: Bool
         score_inputs(explanation, references.model, references.unit),
         taking_part[explanation.instances],
     )
-    plain, own = odds_in_scene(inputs, params), scene.candidates.reference[candidates]
+    own = scene.candidates.reference[candidates]
+    plain = odds_of_scene(inputs, references.model[own], params)
     log_odds = references.calibration.applied(plain, inputs, own)
     order = np.argsort(-log_odds, kind="stable")
     order = order[~references.calibration.is_counter_example[own[order]]]

@@ -20,7 +20,7 @@ from distrec.recognition.calibration import Calibration
 from distrec.recognition.explanation import Explanation, explain, score_inputs
 from distrec.recognition.reporting import to_findings
 from distrec.recognition.rivals import twin_candidates
-from distrec.recognition.score import odds_alone, odds_in_scene
+from distrec.recognition.score import odds_alone, odds_of_scene
 from distrec.recognition.stage1 import candidates_of
 
 MATCHING_VERSION = 2  # part of the stored results' key: raise it when the same features give other results
@@ -111,7 +111,8 @@ class Matcher:
         """That each instance is real."""
         inputs = score_inputs(explanation, self.models, self.units)
         references = explanation.candidates.reference[explanation.instances]
-        return self.calibration.applied(odds_in_scene(inputs, self.search.params), inputs, references)
+        log_odds = odds_of_scene(inputs, self.models[references], self.search.params)
+        return self.calibration.applied(log_odds, inputs, references)
 
     def recognize(self, scene: Scene, proposals: Sequence[Candidates]) -> Findings:
         """Stage 2, from the candidates of all shortlisted models in their order."""

@@ -8,12 +8,19 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from distrec.core.arrays import Array, Floats
+from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.params import Params
 from distrec.likelihood.candidates import MEASURES
 
 WEIGHTS_FILE = "score.npz"
+
+# See `hardship`. They were chosen on sets that the fit had left out.
+DOUBTFUL_ODDS, SURE_ODDS = -2.5, 4.5
+PLAUSIBLE_ODDS, PLAUSIBLE_EDGES = -1.0, 0.6
+CROWD = (1.0, 3.0)  # instances of one model, from which it begins to count and counts in full
+HARDSHIP_SLOPE, MAX_HARDSHIP = 0.65, 2.5
 
 # What the solution adds to the measures of one of its instances.
 PEER_MEASURES = (
@@ -70,8 +77,29 @@ def odds_alone(measures: Array) -> Floats:
     return shipped("alone").log_odds(as_table(measures))
 
 
+def odds_of_scene(inputs: Floats, models: Ints, params: Params) -> Floats:
+    """The log odds that each of one scene's instances is real."""
+    log_odds = odds_in_scene(inputs, params)
+    return log_odds + hardship(log_odds, inputs, models)
+
+
+def hardship(log_odds: Floats, inputs: Floats, models: Ints) -> Floats:
+    """What is added to the log odds of a scene's instances, if the scene seems hard rather than empty.
+
+    Several doubtful instances of one model that the network and the edges do not rule out, with no sure one of any
+    model, are mostly objects that differ from their picture in a way that the score has not met.
+    """
+    if not len(log_odds):
+        return log_odds
+    odds, found = (inputs[:, MEASURES.index(name)] for name in ("odds", "loose_found"))
+    plausible = expit(3 * (odds - PLAUSIBLE_ODDS)) * expit(30 * (found - PLAUSIBLE_EDGES))
+    crowds = np.bincount(models, plausible * expit(2 * (log_odds - DOUBTFUL_ODDS)))[models]
+    lift = np.clip(HARDSHIP_SLOPE * (SURE_ODDS - log_odds.max()), 0, MAX_HARDSHIP)
+    return lift * plausible * np.interp(crowds, CROWD, (0, 1))
+
+
 def odds_in_scene(inputs: Floats, params: Params) -> Floats:
-    """The log odds that each instance is real, from its (N, M) measures followed by its CONTEXT."""
+    """The second stage's log odds for instances of any scenes, from their (N, M) measures and CONTEXT."""
     slope, offset = params.calibration
     return slope * in_scene_stage(params).log_odds(inputs) + offset
 

@@ -18,9 +18,11 @@ class Recipe(NamedTuple):
     scenes: int  # of each style
     withheld: float = 0.0  # fraction of the models that lie in the scenes and are not sought: unknown look-alikes
     changes: dict | None = None  # to each of the styles
+    look_alikes: int = 1  # models in a row that differ in one trait
 
 
 DULL = {"finish": "grey", "shadow": 0.45, "piling": 0.6, "blur": (0.6, 1.3), "objects": (7, 12), "jpeg": 80}
+ASSORTED = {"mirror": True, "objects": (7, 11), "piling": 0.2}
 RECIPES = [
     Recipe({"jigsaw": 10}, "plain backlit heap shadows", 4, withheld=0.3),
     Recipe({"jigsaw": 8}, "heap backlit", 7),
@@ -31,6 +33,12 @@ RECIPES = [
     Recipe({"figures": 50, "blobs": 10}, "textured faint plain heap", 5, withheld=0.1, changes=DULL),
     Recipe({"tiles": 6}, "plain shadows backlit thick", 3, withheld=0.25),
     Recipe({"cards": 70}, "covers steep", 8, withheld=0.2),
+    Recipe({"parts": None}, "backlit plain clean", 6, withheld=0.5, changes=ASSORTED),
+    Recipe({"parts": None, "bars": 4}, "clean backlit faint", 6, withheld=0.6, changes=ASSORTED),
+    Recipe({"bolts": 9}, "clean plain metal", 5, withheld=0.5, look_alikes=3),
+    Recipe({"plates": 6, "tokens": 6}, "clean plain glossy", 5, withheld=0.4, look_alikes=3),
+    Recipe({"parts": 8}, "tilted", 12),
+    Recipe({"jigsaw": 600}, "heap plain", 12),
 ]
 
 
@@ -44,7 +52,9 @@ def render_sets(folder):
 
 
 def _render_set(path, recipe, seed):
-    pictures = {k: v for name, count in recipe.families.items() for k, v in shapes.pictures(name, count, seed).items()}
+    pictures = {}
+    for name, count in recipe.families.items():
+        pictures |= shapes.pictures(name, count, seed, recipe.look_alikes)
     styles = [replace(STYLES[style], **recipe.changes or {}) for style in recipe.styles.split()]
     write_set(path, pictures, styles, recipe.scenes * len(styles), seed)
     for name in np.random.default_rng(seed).permutation(list(pictures))[: round(recipe.withheld * len(pictures))]:
