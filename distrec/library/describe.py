@@ -1,6 +1,7 @@
 """Turn models into references, and find what a user should be told about the library."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -12,11 +13,14 @@ from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue, Catalo
 from distrec.core.models import Model, View
 from distrec.core.settings import Search
 from distrec.library.cells import MIN_TEXTURE, texture_of
-from distrec.library.likeness import Look, look_of, looks_alike, symmetry_of
+from distrec.library.likeness import FLAT_LEVELS, Look, look_of, looks_alike, symmetry_of
 from distrec.library.references import MASK, Picture, Reference, picture_of
 from distrec.library.twins import Twins, find_twins, signature_of
 
 SMALLEST_SOUGHT_PX = 12.0  # across; anything smaller is mostly missed
+MIN_PAINT = 12.0  # grey levels between channels, or between two models, from which there is a colour to speak of
+SILHOUETTE_GREY = 96
+SAME_SIZE = 0.03
 SAME_COLOUR = 0.15  # of `_colour_gap`
 NEARLY = 2.0  # times the tolerance of equal contours, within which two are easily confused
 CONFUSABLE_LIKENESS = 0.95  # twins that are less alike are not examined for a warning
@@ -37,7 +41,7 @@ def describe(models: Sequence[Model], search: Search) -> Description:
     """Study the models. Raises if the cue asked for can find none of them."""
     catalogue: list[CatalogueEntry] = []
     references, signatures, warnings, sources = [], [], [], []
-    for model in models:
+    for model in _without_paint(models):
         own = model.narrowed(search)
         for number, view in enumerate(model.views):
             picture = picture_of(view, shape_only=own.cues == "outline")
@@ -62,6 +66,26 @@ def describe(models: Sequence[Model], search: Search) -> Description:
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = ["There are more warnings of these kinds."]
     return Description(tuple(catalogue), tuple(references), twins, warnings)
+
+
+def _without_paint(models: Sequence[Model]) -> list[Model]:
+    """A cut-out in one flat colour is a drawing, and that colour is no evidence unless its shape comes in another."""
+    painted = {view: colour for model in models for view in model.views if (colour := _paint_of(view)) is not None}
+    colours = np.reshape(list(painted.values()), (-1, 3))
+    forms = np.reshape([(view.shape.area**0.5, view.shape.diameter) for view in painted], (-1, 2))
+    greyed = {}
+    for view, colour, form in zip(painted, colours, forms, strict=True):
+        same_shape = np.isclose(forms, form, rtol=SAME_SIZE).all(axis=1)
+        if np.ptp(colour) > MIN_PAINT and np.ptp(colours[same_shape], axis=0).max() < MIN_PAINT:
+            greyed[view] = replace(view, pixels=np.full_like(view.pixels, SILHOUETTE_GREY))
+    return [replace(model, views=tuple(greyed.get(view, view) for view in model.views)) for model in models]
+
+
+def _paint_of(view: View) -> Floats | None:
+    if not view.cut_out:
+        return None
+    mean, spread = cv2.meanStdDev(view.pixels, mask=cv2.erode(view.mask.astype(np.uint8), np.ones((3, 3))))
+    return np.broadcast_to(np.ravel(mean), 3) if np.max(spread) < FLAT_LEVELS else None
 
 
 def _cues(view: View, picture: Picture, look: Look, search: Search) -> int:
@@ -106,7 +130,7 @@ def _confusions(references: list[Reference], views: list[View], names: list[str]
                 looks[0], looks[1], twins.rotor[row : row + 1], NEARLY
             ):
                 pair = f"{names[other]} and {names[one]}"
-                if np.isclose(reference.unit, twin.unit, rtol=0.03):
+                if np.isclose(reference.unit, twin.unit, rtol=SAME_SIZE):
                     warnings.append(f"{pair} look the same, and cannot be told apart reliably.")
                 else:
                     warnings.append(f"{pair} differ only in size: a narrow --scale tells them apart.")

@@ -90,11 +90,13 @@ def indexed_hypotheses(
 
 
 def distinct(reference: Reference, hypotheses: Hypotheses) -> tuple[Hypotheses, Ints]:
-    """NMS among hypotheses, best first. Returns those kept, each with the proposers of all that it stands for."""
+    """NMS among hypotheses, best first. Returns those kept, with the proposers and votes of all they stand for."""
     if len(hypotheses.votes) < 2:
         return hypotheses, np.arange(len(hypotheses.votes))
     leaders = leaders_of(*similarities_of(hypotheses.outlines)[:2], reference.symmetry, SAME_POSE)
-    proposers = hypotheses.proposers.copy()
+    proposers, votes, aligned = hypotheses.proposers.copy(), hypotheses.votes.copy(), hypotheses.aligned.copy()
     np.bitwise_or.at(proposers, leaders, hypotheses.proposers)
+    np.maximum.at(votes, leaders, hypotheses.votes)
+    np.maximum.at(aligned, leaders, hypotheses.aligned)
     kept = np.flatnonzero(leaders == np.arange(len(leaders)))
-    return hypotheses._replace(proposers=proposers).take(kept), kept
+    return hypotheses._replace(proposers=proposers, votes=votes, aligned=aligned).take(kept), kept

@@ -79,8 +79,13 @@ def odds_alone(measures: Array) -> Floats:
 
 def odds_of_scene(inputs: Floats, models: Ints, params: Params) -> Floats:
     """The log odds that each of one scene's instances is real."""
-    log_odds = odds_in_scene(inputs, params)
-    return log_odds + hardship(log_odds, inputs, models)
+    return with_priors(odds_in_scene(inputs, params), inputs, models)
+
+
+def with_priors(log_odds: Floats, inputs: Floats, models: Ints) -> Floats:
+    """The second stage says whether an instance is rightly named. The object is also real if it is its runner-up."""
+    lead = inputs[:, len(MEASURES) + CONTEXT.index("lead")]
+    return log_odds + np.log1p(np.exp(-lead.clip(0))) + hardship(log_odds, inputs, models)
 
 
 def hardship(log_odds: Floats, inputs: Floats, models: Ints) -> Floats:

@@ -9,7 +9,7 @@ from distrec.geometry.warps import similarities_of
 from distrec.library.references import Reference
 from distrec.likelihood.candidates import NO_CANDIDATES, Candidates, coarse_odds, compare
 from distrec.matching.cascade import SAME_PLACE, SLENDER, SLENDER_PEAKS, best_turns, swept_places
-from distrec.matching.final_fit import final_fit
+from distrec.matching.final_fit import ALIGNMENT_SLACK, final_fit
 from distrec.matching.hypotheses import BY_CONTOUR, BY_SWEEP, BY_TEXTURE, Hypotheses, joined
 from distrec.matching.indexes import Indexes
 from distrec.matching.limits import is_allowed
@@ -20,7 +20,7 @@ from distrec.matching.templates import templates_of
 MIN_ODDS = -3.5  # below which a hypothesis from the sweep is dropped
 MIN_INDEXED_ODDS = -7.0  # and one from an index, which is often mostly hidden
 HOPEFUL_ODDS = -1.3  # the sweep's places are examined in batches, until one has none that reaches this
-SURE_ODDS = 2.0  # where an index has a hypothesis this sure, the sweep's is not examined
+SURE_ODDS = 5.0  # where an index has a hypothesis this sure, the sweep's is not examined
 
 AGREEMENT_NATS, CONTOUR_NATS, TEXTURE_NATS = 1.9, 3.0, 0.9  # see `_hope`
 MIN_HOPE = -1.7
@@ -43,7 +43,7 @@ def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screene
     hypotheses = final_fit(scene.levels, reference, templates, hypotheses)
     is_hopeful = _hope(hypotheses, odds) >= MIN_HOPE
     allowed = np.flatnonzero(is_hopeful & is_allowed(reference, templates.edges.radius, hypotheses.outlines))
-    merits = hypotheses.agreement + (hypotheses.proposers & BY_TEXTURE > 0)  # aligned texture says more than edges
+    merits = hypotheses.agreement + ALIGNMENT_SLACK * (hypotheses.proposers & BY_TEXTURE > 0)
     allowed = allowed[np.argsort(-merits[allowed], kind="stable")]
     hypotheses, kept = distinct(reference, hypotheses.take(allowed))
     return compare(scene.levels, number, reference, hypotheses, odds[allowed[kept]])

@@ -9,13 +9,13 @@ import numpy as np
 from distrec.likelihood.candidates import MEASURES
 from distrec.recognition.energy import are_rivals
 from distrec.recognition.explanation import explain, score_inputs
-from distrec.recognition.score import CONTEXT, Perceptrons, as_table, hardship
+from distrec.recognition.score import CONTEXT, Perceptrons, as_table, with_priors
 from training.labelled import UNSURE, WRONG
 
 MEMBERS, HIDDEN = 8, 32
 FOLDS = 4  # of the sets; each member of the first stage leaves one out
 STEPS, BATCH = 1200, 256
-DECAY = 0.6
+DECAY = 0.8
 REAL_SHARE = 0.8  # of the loss
 KIND_WEIGHTS = {"ranged": 1.0, "free": 0.6, "unrelated": 0.6}  # of a scene of a labelled set
 FEWEST_OBJECTS = 40  # a smaller set counts for less
@@ -101,7 +101,7 @@ def counts_of(example, alone, in_scene):
     """Hits, false alarms and objects of one scene, at the default threshold."""
     inputs, truths, instances = solved(example, alone)
     log_odds, models = in_scene.log_odds(inputs), example.models[example.candidates.reference[instances]]
-    reported = truths[log_odds + hardship(log_odds, inputs, models) >= 0]
+    reported = truths[with_priors(log_odds, inputs, models) >= 0]
     return np.array([(reported >= 0).sum(), (reported == WRONG).sum(), example.wanted])
 
 

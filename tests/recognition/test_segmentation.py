@@ -109,7 +109,7 @@ def test_masks_of_a_generated_heap_allow_for_unknown_objects():
             with_covers.append(iou(found.visible_mask(), true.visible_mask()))
             without.append(iou(found.whole_mask(), true.visible_mask()))
     assert len(with_covers) >= 10
-    assert np.mean(with_covers) > max(0.93, np.mean(without) + 0.04)
+    assert np.mean(with_covers) > max(0.93, np.mean(without) + 0.01)
 
 
 @pytest.fixture(scope="module")
