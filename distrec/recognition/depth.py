@@ -27,5 +27,6 @@ def layer(
     pixels.flags.writeable = False  # so that the kernels are compiled for one kind of array
     outlines = outlines_of(shapes)
     edges = read_edges(pixels, outlines)
-    above = find_order(outlines, edges, find_colours(outlines, edges, is_textured), found, is_textured)
-    return above.astype(np.int32), *unknown_occluders(pixels, outlines, found, above[above[:, 0] < sure])
+    colours = find_colours(outlines, edges, is_textured)
+    above = find_order(outlines, edges, colours, found, is_textured)
+    return above.astype(np.int32), *unknown_occluders(pixels, outlines, colours, found, above[above[:, 0] < sure])

@@ -21,7 +21,7 @@ CLEAR_PLACES = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))  # tested for that: cl
 # Evidence is counted in samples of an outline that lie on a clear edge.
 FOREIGN_EVIDENCE = -0.35  # of an edge whose colours show that it is not between the two objects
 MISSING_WEIGHT = 0.2  # of the evidence against an edge; small, as a third object may hide both outlines
-CELL_EVIDENCE = 2.0  # of a cell in which the network is sure that the instance shows
+CELL_EVIDENCE = 0.7  # of a cell in which the network is sure that the instance shows
 SHOWS = 0.7  # its probability from which a cell says so
 STEP_SHARE = 0.25  # of the difference between two plain objects' colours, that an edge between them must show
 BURIED_EVIDENCE = 0.2  # for the other, of a sample with no edge and the other's colour; a thin part leaves little else

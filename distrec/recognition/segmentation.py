@@ -15,6 +15,7 @@ from numpy import float32
 from distrec.core.arrays import Array, Floats, Ints, Pixels
 from distrec.core.kernels import inline_kernel, int64, kernel
 from distrec.likelihood.candidates import VISIBLE, WEIGHT, Candidates
+from distrec.recognition.depth_colours import Colours
 from distrec.recognition.depth_edges import colour_distance
 from distrec.recognition.depth_outlines import Outlines, contains
 from distrec.recognition.sites import mapped
@@ -28,10 +29,15 @@ BORDER_SITES = 2  # around the shape, so that every site of its own has all its 
 SURE = 0.12  # probability of showing under which a cell is surely hidden, and of being hidden under which it shows
 MIN_HIDDEN = 0.015  # fraction of an instance that must be surely hidden; less is a glint or a misfit
 MAX_VERDICT = 2.5  # nats that the network's verdict counts for at one site
+DOUBTED = 0.6  # probability of showing under which cells are worth a closer look
+OWN_COLOUR_ODDS, OTHER_COLOUR_ODDS = 10.0, 0.03  # factors on the odds of showing, for an object of one colour
+RIM_SITES = 2
 COLOURS = 24  # samples of each owner
 COLOUR_WEIGHT, COLOUR_NOISE = 1.0, 5.0  # the latter in grey levels
 SMOOTHNESS = 2.0  # nats between neighbours of one colour and different owners
 EDGE_LEVELS = 8.0  # grey levels between neighbours at which that is halved
+MIN_STEP, ON_EDGES = 7.0, 0.5  # grey levels across an occluder's contour, along this fraction of it; glare has less
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 TEMPERATURES = np.geomspace(1.0, 0.05, 8)  # of the sweeps: simulated annealing
 _NOISE = np.random.default_rng(0).logistic(size=4099).astype(float32)  # a prime number of draws, which are reused
 
@@ -48,7 +54,9 @@ class Sites(NamedTuple):
     colours: Floats  # (C, 3) float32
 
 
-def unknown_occluders(pixels: Pixels, outlines: Outlines, found: Candidates, above: Ints) -> tuple[Ints, Floats]:
+def unknown_occluders(
+    pixels: Pixels, outlines: Outlines, colours: Colours, found: Candidates, above: Ints
+) -> tuple[Ints, Floats]:
     """Return `cover_rings` and `cover_points` of `Findings`, given (P, 2) pairs upper, lower, sorted by the lower."""
     rings: list[tuple[int, int]] = []
     points: list[Floats] = [np.empty((0, 2))]
@@ -60,6 +68,8 @@ def unknown_occluders(pixels: Pixels, outlines: Outlines, found: Candidates, abo
         if _unexplained(outlines, known, from_cells, cells) >= MIN_HIDDEN:
             sites = _sites_over(outlines, n)
             _read_sites(pixels, outlines, n, known, np.linalg.inv(from_cells), cells, sites)
+            if colours.tolerance[n]:
+                _heed_colour(sites, colours.usual[n], float(colours.tolerance[n]), float(colours.limit[n]))
             segment(sites, TEMPERATURES)
             for ring in _rings_of(sites):
                 rings.append((n, len(ring)))
@@ -79,6 +89,15 @@ def segment(sites: Sites, temperatures: Floats) -> None:
         sample_owners(sites, free, leanings, temperatures, _NOISE)
 
 
+def _heed_colour(sites: Sites, usual: Floats, tolerance: float, limit: float) -> None:
+    """On an object of one colour, that colour speaks for it and any other against, except in its blurred rim."""
+    inner = np.flatnonzero(cv2.erode(sites.owners.reshape(-1, sites.columns), CROSS, iterations=RIM_SITES))
+    distances = np.sqrt(((sites.colours[inner] - usual) ** 2).mean(axis=1))
+    odds = np.where(distances < tolerance, OWN_COLOUR_ODDS, np.where(distances > limit, OTHER_COLOUR_ODDS, 1))
+    visible = sites.visible[inner].clip(0.01, 0.99)
+    sites.visible[inner] = visible * odds / (visible * odds + 1 - visible)
+
+
 def _sites_over(outlines: Outlines, shape: int) -> Sites:
     left, top, right, bottom = outlines.boxes[shape].tolist()
     side = max(SITE_UNITS * float(outlines.unit[shape]), max(right - left, bottom - top) / MAX_SITES)
@@ -89,11 +108,18 @@ def _sites_over(outlines: Outlines, shape: int) -> Sites:
 
 
 def _rings_of(sites: Sites) -> list[Floats]:
-    """Rings in the scene around the regions of UNKNOWN that hold enough surely hidden sites."""
+    """Rings in the scene around the regions of UNKNOWN that hold enough surely hidden sites, and end on edges."""
     owners = sites.owners.reshape(-1, sites.columns)
     count, labels = cv2.connectedComponents((owners == UNKNOWN).view(np.uint8))
     regions = np.asarray(labels, np.int64)
     is_real = np.bincount(regions.ravel(), sites.visible < SURE, count) >= MIN_HIDDEN * np.count_nonzero(owners) / 2
+    rows, columns = np.nonzero((owners == UNKNOWN) & (cv2.dilate((owners == OWN).view(np.uint8), CROSS) > 0))
+    colours, steps = sites.colours.reshape(*owners.shape, 3), np.zeros(len(rows))
+    for down, right in ((-1, 0), (1, 0), (0, -1), (0, 1)):
+        near, far = (rows + down, columns + right), (rows + 2 * down, columns + 2 * right)
+        own = np.where((owners[far] == OWN)[:, None], colours[far], colours[near])
+        steps = np.maximum(steps, abs(own - colours[rows, columns]).max(axis=1) * (owners[near] == OWN))
+    is_real &= np.bincount(regions[rows, columns], (steps > MIN_STEP) - ON_EDGES, count) >= 0
     is_real[0] = False
     mask = is_real[regions].view(np.uint8)
     mask |= cv2.dilate(mask, np.ones((3, 3), np.uint8)) & (owners == ELSEWHERE)  # no sliver is left at the rim
@@ -113,12 +139,12 @@ def _is_under(outlines: Outlines, known: Ints, x: float, y: float) -> bool:
 
 @kernel
 def _unexplained(outlines: Outlines, known: Ints, from_cells: Floats, cells: Floats) -> float:
-    """The fraction of an instance that is surely hidden, though no `known` instance lies there."""
+    """The fraction of an instance that may be hidden, though no `known` instance lies there."""
     total, hidden = 1e-6, 0.0
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             total += cells[row, column, WEIGHT]
-            if cells[row, column, VISIBLE] < SURE:
+            if cells[row, column, VISIBLE] < DOUBTED:
                 x, y = mapped(from_cells, column + 0.5, row + 0.5)
                 hidden += cells[row, column, WEIGHT] * (not _is_under(outlines, known, x, y))
     return hidden / total

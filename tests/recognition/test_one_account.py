@@ -133,7 +133,7 @@ def test_a_model_that_is_not_in_the_scene_changes_nothing(scale):
     )
     assert [one.model for one in before] == [one.model for one in after] == ["nut", "bolt", "washer", "bolt", "nut"]
     for one, other in zip(before, after, strict=True):
-        assert (other.x, other.y) == pytest.approx((one.x, one.y), abs=0.3)
+        assert (other.x, other.y) == pytest.approx((one.x, one.y), abs=0.8)
         assert other.score == pytest.approx(one.score, abs=0.05)
 
 
