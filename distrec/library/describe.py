@@ -15,7 +15,7 @@ from distrec.core.settings import Search
 from distrec.library.cells import MIN_TEXTURE, texture_of
 from distrec.library.likeness import FLAT_LEVELS, Look, look_of, looks_alike, symmetry_of
 from distrec.library.references import MASK, Picture, Reference, picture_of
-from distrec.library.twins import Twins, find_twins, signature_of
+from distrec.library.twins import CLOSE_LIKENESS, Twins, find_twins, signature_of
 
 SMALLEST_SOUGHT_PX = 12.0  # across; anything smaller is mostly missed
 MIN_PAINT = 12.0  # grey levels between channels, or between two models, from which there is a colour to speak of
@@ -23,7 +23,6 @@ SILHOUETTE_GREY = 96
 SAME_SIZE = 0.03
 SAME_COLOUR = 0.15  # of `_colour_gap`
 NEARLY = 2.0  # times the tolerance of equal contours, within which two are easily confused
-CONFUSABLE_LIKENESS = 0.95  # twins that are less alike are not examined for a warning
 MIRROR_TURNS = np.exp(2j * np.pi * np.arange(720) / 720)
 MAX_WARNINGS = 20  # the rest are counted
 
@@ -119,7 +118,7 @@ def _confusions(references: list[Reference], views: list[View], names: list[str]
             other = int(twins.reference[row])
             twin = references[other]
             apart = reference.sizes[1] < twin.sizes[0] or twin.sizes[1] < reference.sizes[0]
-            if other > one or apart or twins.likeness[row] < CONFUSABLE_LIKENESS or len(warnings) > MAX_WARNINGS:
+            if other > one or apart or twins.likeness[row] < CLOSE_LIKENESS or len(warnings) > MAX_WARNINGS:
                 continue
             pictures = [picture_of(views[k], references[k].shape_only) for k in (other, one)]
             looks = [

@@ -16,6 +16,7 @@ REACH = 1.15  # units from the centroid that it covers
 HARMONICS = 8  # of each radius, whose magnitudes no turn changes and which therefore pick the pairs to compare
 MAX_TWINS = 64  # of one reference
 MIN_LIKENESS = 0.86  # correlation of two references' edge strength
+CLOSE_LIKENESS = 0.95  # from which two may differ in no more than a digit or a hole
 BLOCK = 256  # references whose neighbours are sought at once, which bounds memory
 
 

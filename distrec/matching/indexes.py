@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,13 +13,14 @@ from distrec.core.arrays import Arrays, Floats, Ints, nest, offsets_of, unnest
 from distrec.core.findings import APPEARANCE_CUE, OUTLINE_CUE, Catalogue
 from distrec.library.describe import Description
 from distrec.library.references import Reference
-from distrec.library.twins import Twins
+from distrec.library.twins import CLOSE_LIKENESS, Twins
 from distrec.matching.contour.index import ContourIndex
 from distrec.matching.texture.index import TextureIndex
 
 # The sweep costs time for each model, and the indexes hardly any. So a large library sweeps only its small models.
 FEW_MODELS = 48
 INDEXED_DIAMETER_PX = 64.0
+LARGE_FAMILY = 8  # close twins; with so many, no keypoint is distinct enough to vote
 
 _PLAIN_FIELDS = [field.name for field in fields(Reference) if field.name not in ("shape", "packed")]
 
@@ -48,9 +50,8 @@ class Indexes(NamedTuple):
         swept = [
             k for k, one in enumerate(references) if is_few or _eludes_indexes(one, k in outlined or k in textured)
         ]
-        return cls(
-            references, twins, contours, textures, np.array([sizes.min(), sizes.max()]), np.array(swept, np.int64)
-        )
+        every_swept = np.array(sorted({*swept, *_heads_of_families(textured, twins)}), np.int64)
+        return cls(references, twins, contours, textures, np.array([sizes.min(), sizes.max()]), every_swept)
 
     def parts(self, width: int, height: int) -> tuple[str, ...]:
         """Name the features that a scene of this size needs."""
@@ -96,3 +97,14 @@ def _eludes_indexes(reference: Reference, is_indexed: bool) -> bool:
     """Whether it is in neither index, or expected at a size that gives too few sites and keypoints."""
     low, high = reference.scale or (1.0, 1.0)
     return not is_indexed or math.sqrt(low * high) * reference.shape.diameter < INDEXED_DIAMETER_PX
+
+
+def _heads_of_families(numbers: Iterable[int], twins: Twins) -> Iterator[int]:
+    """One reference of each large family of twins. Where it is found, Stage 2 tries the others."""
+    covered: set[int] = set()
+    for number in numbers:
+        rows = twins.of(number)
+        family = twins.reference[rows][twins.likeness[rows] >= CLOSE_LIKENESS].tolist()
+        if len(family) >= LARGE_FAMILY and number not in covered:
+            covered.update(family)
+            yield number

@@ -17,6 +17,7 @@ from distrec.likelihood.candidates import Candidates, join_candidates
 from distrec.matching.indexes import Indexes
 from distrec.matching.proposing import Scene, Screened, screen
 from distrec.recognition.calibration import Calibration
+from distrec.recognition.duels import after_duels
 from distrec.recognition.explanation import Explanation, explain, score_inputs
 from distrec.recognition.reporting import to_findings
 from distrec.recognition.rivals import twin_candidates
@@ -99,13 +100,15 @@ class Matcher:
         return join_candidates([candidates_of(self.indexes, scene, *one, params) for one in screened.items()])
 
     def explain(self, scene: Scene, proposals: Sequence[Candidates]) -> Explanation:
-        """Solve the scene's energy, and again if its instances have twins that were not yet tried."""
+        """Solve the scene's energy, and again for twins that were not yet tried or told apart."""
         candidates = join_candidates(proposals)
         explanation = explain(candidates, odds_alone(candidates.measures))
         twins = twin_candidates(self.indexes, scene, explanation)
-        if not len(twins.reference):
-            return explanation
-        return explain(join_candidates([candidates, twins]), np.append(explanation.alone, odds_alone(twins.measures)))
+        if len(twins.reference):
+            alone = np.append(explanation.alone, odds_alone(twins.measures))
+            explanation = explain(join_candidates([candidates, twins]), alone)
+        odds = after_duels(self.indexes, scene, explanation)
+        return explanation if odds is None else explain(explanation.candidates, odds, explanation.overlaps)
 
     def log_odds(self, explanation: Explanation) -> Floats:
         """That each instance is real."""

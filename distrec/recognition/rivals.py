@@ -8,6 +8,7 @@ import numpy as np
 from distrec.core.arrays import Floats, Ints
 from distrec.geometry.nms import leaders_of
 from distrec.geometry.warps import similarities_of, turned
+from distrec.library.twins import CLOSE_LIKENESS
 from distrec.likelihood.candidates import Candidates, coarse_odds, compare, join_candidates
 from distrec.likelihood.picture_measures import picture_measures
 from distrec.matching.cascade import SAME_PLACE
@@ -21,7 +22,7 @@ from distrec.matching.templates import templates_of
 from distrec.recognition.explanation import Explanation
 
 MIN_ODDS = -2.0  # of an instance whose twins are tried
-FIRST_TWINS, CLOSE_LIKENESS = 2, 0.95  # an instance's likest twins are tried, and all that are this alike
+FIRST_TWINS = 2  # an instance's likest twins are tried, and all that are close
 MIN_AGREEMENT = 0.8  # of the instance's, which a twin must reach
 COMPARED = 3  # twins of one instance that the networks see, unless they are candidates there already
 
