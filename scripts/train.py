@@ -57,7 +57,7 @@ def _run(function, tasks):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    jobs = ("comparison", train_comparison, 4_000), ("locator", train_locator, 5_000), ("score", train_score, 400)
+    jobs = ("comparison", train_comparison, 4_000), ("locator", train_locator, 5_000), ("score", train_score, 500)
     for name, train, worlds in jobs:
         command = commands.add_parser(name)
         command.add_argument("folder", type=Path)

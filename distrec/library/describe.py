@@ -52,7 +52,8 @@ def describe(models: Sequence[Model], search: Search) -> Description:
             )
             flips = own.mirror and not (own.angle is None and _has_mirror_axis(view, picture, look))
             for mirrored in (False, True)[: (1 + flips) * bool(entry.cues)]:
-                references.append(Reference.of(len(catalogue), view, picture, mirrored, symmetries, own))
+                reference = Reference.of(len(catalogue), view, picture, mirrored, symmetries, own)
+                references.append(replace(reference, drawn=look.marks is None and own.cues != "outline"))
                 signatures.append(signature_of(picture.mirrored() if mirrored else picture))
                 sources.append(view)
             catalogue.append(entry)

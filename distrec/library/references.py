@@ -73,6 +73,7 @@ class Reference:
     cut_out: bool  # see `View`
     full_frame: bool
     shape_only: bool  # its colours and inner edges do not count
+    drawn: bool = False  # its picture is a mask or a drawing, so its contour is exact and all that there is
 
     @classmethod
     def of(

@@ -98,7 +98,11 @@ NO_CANDIDATES = Candidates(
 def join_candidates(parts: Sequence[Candidates]) -> Candidates:
     """Put lists end to end."""
     parts = [part for part in parts if len(part.reference)] or [NO_CANDIDATES]
-    return parts[0] if len(parts) == 1 else Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+    if len(parts) == 1:
+        return parts[0]
+    plain = (part._replace(measures=part.measures.view(np.float32)) for part in parts)  # named fields join slowly
+    joined = Candidates(*map(np.concatenate, zip(*plain, strict=True)))
+    return joined._replace(measures=joined.measures.view(MEASURE_TYPE))
 
 
 def coarse_odds(levels: Levels, reference: Reference, warps: Floats) -> Floats:

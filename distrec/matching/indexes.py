@@ -34,6 +34,7 @@ class Indexes(NamedTuple):
     textures: TextureIndex | None
     size_range: Floats  # (2,) the least and the greatest size of any reference, in scene pixels per unit
     swept: Ints  # (S,) int64 the references that are swept, besides being looked up
+    always_swept: Ints  # those of them that are swept even in a scene that the contour index finds clear
 
     @classmethod
     def build(cls, description: Description) -> "Indexes":
@@ -50,8 +51,10 @@ class Indexes(NamedTuple):
         swept = [
             k for k, one in enumerate(references) if is_few or _eludes_indexes(one, k in outlined or k in textured)
         ]
-        every_swept = np.array(sorted({*swept, *_heads_of_families(textured, twins)}), np.int64)
-        return cls(references, twins, contours, textures, np.array([sizes.min(), sizes.max()]), every_swept)
+        swept = sorted({*swept, *_heads_of_families(textured, twins)})
+        always = [k for k in swept if not references[k].drawn or _eludes_indexes(references[k], k in outlined)]
+        size_range = np.array([sizes.min(), sizes.max()])
+        return cls(references, twins, contours, textures, size_range, np.array(swept, int), np.array(always, int))
 
     def parts(self, width: int, height: int) -> tuple[str, ...]:
         """Name the features that a scene of this size needs."""
@@ -63,6 +66,7 @@ class Indexes(NamedTuple):
             "references": np.frombuffer(plain.encode(), np.uint8),
             "size_range": self.size_range,
             "swept": self.swept,
+            "always_swept": self.always_swept,
             "pictures": np.concatenate([one.packed for one in self.references]),
             "picture_offsets": offsets_of([len(one.packed) for one in self.references]),
         }
@@ -90,6 +94,7 @@ class Indexes(NamedTuple):
             TextureIndex.from_arrays(textures) if textures else None,
             arrays["size_range"],
             arrays["swept"],
+            arrays["always_swept"],
         )
 
 

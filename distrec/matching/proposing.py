@@ -25,6 +25,7 @@ from distrec.matching.templates import templates_of
 from distrec.matching.texture import proposals as texture
 from distrec.matching.texture import screen as texture_screen
 
+CLEAR_SCENE = 0.45  # fraction of its edges that the contour index explains, from which it needs no help with drawings
 SAME_POSE = 0.08  # units; see `leaders_of`
 
 
@@ -51,9 +52,10 @@ def screen(indexes: Indexes, features: Features, pixels: Pixels) -> tuple[Scene,
     first, last = level_showing(smallest, FINEST_PX), level_showing(min(largest, max(width, height)), SWEPT_SIZE_PX)
     scene = Scene(pixels, build_levels(pixels, first, last), None)
     screened: dict[int, Screened] = {}
+    explained = 0.0
     if contours := indexes.contours:
         edges, sites = build_edge_map(features, width, height)
-        labels = contour_screen.screen(contours.tree, contours.templates, edges, sites)
+        labels, explained = contour_screen.screen(contours.tree, contours.templates, edges, sites)
         owners = contours.templates.reference[labels.template]
         order = np.argsort(owners, kind="stable")
         for start, stop in pairwise(runs_of(owners[order]).tolist()):
@@ -64,7 +66,7 @@ def screen(indexes: Indexes, features: Features, pixels: Pixels) -> tuple[Scene,
         keypoints = {part: features[part] for part in textures.parts(width, height)}
         for number, voted in texture_screen.screen(textures, keypoints, pyramid).items():
             screened[number] = screened.get(number, Screened())._replace(voted=voted)
-    for number in indexes.swept.tolist():
+    for number in (indexes.always_swept if explained >= CLEAR_SCENE else indexes.swept).tolist():
         screened[number] = screened.get(number, Screened())._replace(swept=True)
     return scene, screened
 

@@ -14,8 +14,8 @@ from training.labelled import UNSURE, WRONG
 
 MEMBERS, HIDDEN = 8, 32
 FOLDS = 4  # of the sets; each member of the first stage leaves one out
-STEPS, BATCH = 1200, 256
-DECAY = 0.8
+STEPS, BATCH = 1400, 256
+DECAY = 0.55
 REAL_SHARE = 0.8  # of the loss
 KIND_WEIGHTS = {"ranged": 1.0, "free": 0.6, "unrelated": 0.6}  # of a scene of a labelled set
 FEWEST_OBJECTS = 40  # a smaller set counts for less

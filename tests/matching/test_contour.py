@@ -38,7 +38,7 @@ def test_each_instance_is_proposed_near_its_pose_also_if_it_is_partly_hidden_or_
     indexes = matcher_of([key]).indexes
     pixels = draw(*(placed(key, *place) for place in places), placed(parts()["wedge"], 290, 265))
     edges, sites = build_edge_map(features.extract(pixels, indexes.parts(400, 300)), 400, 300)
-    labels = screen(indexes.contours.tree, indexes.contours.templates, edges, sites)
+    labels, _ = screen(indexes.contours.tree, indexes.contours.templates, edges, sites)
     assert (np.diff(labels.site) >= 0).all()
     warps = propose(indexes.references[0], labels, default_params()).warps
     for place in places:

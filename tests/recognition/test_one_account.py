@@ -9,6 +9,8 @@ import pytest
 from distrec.core.models import Model
 from distrec.core.settings import SCORE_FLOOR
 from distrec.core.shapes import Shape
+from distrec.features.extraction import extract
+from distrec.matching.indexes import FEW_MODELS
 from distrec.results.detections import Detections
 from distrec.synth.sketch import box, cut_out, polar
 from tests.cards import card, pose_at, scene_of
@@ -173,3 +175,23 @@ def test_printed_discs_are_found_by_default_as_surely_as_by_their_outline():
 
     (model,), pixels = models_of(coin=snapshot(coin())), photograph(*((coin(), *place) for place in PLACES))
     assert len(find(matcher_of([model]), pixels)) == len(find(matcher_of([model], cues="outline"), pixels)) == 5
+
+
+def test_a_family_of_twins_too_large_to_sweep_or_to_vote_is_found_and_rightly_named():
+    matcher = matcher_of(models_of(**{f"{number:03}": numbered(number) for number in range(FEW_MODELS + 2)}))
+    shown = [(7, 100, 130, 0), (38, 290, 130, 8)]
+    pixels = scene_of(*((numbered(number), pose_at(*place)) for number, *place in shown), size=(400, 260))
+    assert len(matcher.indexes.swept) < 5
+    assert places_of(find(matcher, pixels)) == [(f"{number:03}", x, y) for number, x, y, _ in shown]
+
+
+def test_a_drawing_is_swept_unless_the_contour_index_finds_the_scene_clear():
+    key = parts()["key"]
+    matcher = matcher_of([key])
+
+    def is_swept(pixels):
+        screened = matcher.screen(extract(pixels, matcher.parts(*pixels.shape[1::-1])), pixels)[1]
+        return screened[0][0].swept
+
+    assert not is_swept(draw(placed(key, 200, 150, 20)))
+    assert is_swept(draw(placed(parts()["gear-13"], 200, 150)))

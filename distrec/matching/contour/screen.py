@@ -21,6 +21,7 @@ from distrec.matching.contour.suppression import (
     MIN_RATIO,
     SURENESS,
     claim,
+    explained_fraction,
     is_claimed,
     is_faint,
     is_suppressed,
@@ -64,8 +65,8 @@ class Progress(NamedTuple):
 _KINDS = (np.int64, np.int64, np.int64, np.float64, np.float64, np.complex128, np.complex128)
 
 
-def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Segments]) -> Shortlist:
-    """Return the labels worth matching, sorted by site."""
+def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Segments]) -> tuple[Shortlist, float]:
+    """Return the labels worth matching, sorted by site, and the fraction of clear edges that they explain."""
     cells = 1 << (VOTE_CELLS * tree.nearest * sum(len(one.spans) for one in sites.values()) + 1024).bit_length()
     explained, votes = (
         np.zeros((len(edges.points) // ATOM_POINTS + 1, COLUMNS), np.float32),
@@ -103,7 +104,7 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
     _drop_suppressed(edges, templates, found, explained)
     has_pose = np.bincount(found.template[found.inlier_ratio > 0], minlength=len(templates.reference)) > 0
     kept = np.flatnonzero(has_pose[found.template] & (found.inlier_ratio >= 0))
-    return found.take(kept[np.argsort(found.site[kept], kind="stable")])
+    return found.take(kept[np.argsort(found.site[kept], kind="stable")]), explained_fraction(edges, explained)
 
 
 @kernel

@@ -4,9 +4,12 @@ It has a row per atom: the greatest inlier ratio of any pose that lies on it, ho
 many weak ones there are.
 """
 
+import numpy as np
+
 from distrec.core.arrays import Floats, Ints
 from distrec.core.kernels import inline_kernel, int64
 from distrec.features.curves import PLAIN_SALIENCE, SALIENCE_STEPS
+from distrec.features.sites import SITE_LENGTHS_PX
 from distrec.geometry.planar import norm, unit
 from distrec.matching.contour.edge_map import ATOM_POINTS, EdgeMap, along, atoms_of, nearest_edge
 from distrec.matching.contour.templates import Templates
@@ -25,6 +28,13 @@ DOUBTFUL_RATIO, SURE_RATIO = 0.6, 0.95  # over this range a plain shape goes fro
 SETTLED = 0.6  # fraction of a site on such edges at which it is passed over
 SITE_SAMPLES = 6
 SITE_WORTH, MAX_SALIENCE = 70.0, 8.0  # a site's salience above the plain, capped and summed over its length
+
+
+def explained_fraction(edges: EdgeMap, explained: Floats) -> float:
+    """Of the curves long enough for a site, weighted by salience: what lies on a pose that is not weak."""
+    salience = np.clip(edges.salience / SALIENCE_STEPS, PLAIN_SALIENCE, MAX_SALIENCE) - PLAIN_SALIENCE
+    weights = salience * (abs(edges.curves[edges.curve, 1]) >= min(SITE_LENGTHS_PX))
+    return float(weights @ (explained[edges.root // ATOM_POINTS, BEST] > CROWDED_RATIO) / (weights.sum() + 1))
 
 
 @inline_kernel
