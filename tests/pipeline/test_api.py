@@ -148,7 +148,7 @@ def test_a_run_holds_only_numbers_and_text(sample, library):
     }
     assert {array.dtype.kind for array in arrays.values()} <= set("biufcT")
     for file in filter(lambda file: file.is_file() and file.suffix != ".csv", sample.out.rglob("*")):
-        if file.suffix == ".json":
+        if file.suffix == ".json" or file.parent.name == "models":
             json.loads(file.read_text())
         else:
             chunk_of = file.parent.relative_to(sample.out).as_posix().removeprefix("store.zarr/")

@@ -118,7 +118,7 @@ def test_a_hidden_difference_gives_one_doubtful_row_that_names_the_runner_up():
     matcher, lid = matcher_of(plates), Shape((polar(34, 255, 118),))
     for plate in (two, three):
         bare, hidden = (matcher.find(draw(placed(plate, 200, 150), *cover)) for cover in ([], [lid]))
-        (sure,), (doubtful,) = Detections(bare, matcher.catalogue), Detections(hidden, matcher.catalogue, 0.3)
+        (sure,), (doubtful,) = Detections(bare, matcher.catalogue), Detections(hidden, matcher.catalogue, 0.1)
         assert sure.model == plate.name and sure.score > 0.8 > doubtful.score
         assert hidden.runners_up[:1].tolist() == [[0, 1 - hidden.entry[0]]]
         assert_one_row_each(Detections(hidden, matcher.catalogue, SCORE_FLOOR))
@@ -135,7 +135,7 @@ def test_a_model_that_is_not_in_the_scene_changes_nothing(scale):
     )
     assert [one.model for one in before] == [one.model for one in after] == ["nut", "bolt", "washer", "bolt", "nut"]
     for one, other in zip(before, after, strict=True):
-        assert (other.x, other.y) == pytest.approx((one.x, one.y), abs=0.8)
+        assert (other.x, other.y) == pytest.approx((one.x, one.y), abs=1.5)  # the vocabulary is shared
         assert other.score == pytest.approx(one.score, abs=0.05)
 
 

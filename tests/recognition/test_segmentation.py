@@ -58,9 +58,9 @@ def test_unknown_objects_are_cut_from_a_plain_part(strangers):
 
 def test_sampling_moves_the_contour_from_where_the_network_puts_it_onto_the_edge(monkeypatch):
     pixels, shown, misplaced = paint((PLATE, RED), (STRANGER, GREEN)), mask(PLATE) & ~mask(STRANGER), disc(195, 128, 50)
-    (sampled,) = layered(pixels, [PLATE], [~mask(misplaced)])
+    (sampled,) = layered(pixels, [PLATE], [~mask(misplaced)], textured=True)  # so that no one colour settles it
     monkeypatch.setattr(segmentation, "TEMPERATURES", np.zeros(0))
-    (start,) = layered(pixels, [PLATE], [~mask(misplaced)])
+    (start,) = layered(pixels, [PLATE], [~mask(misplaced)], textured=True)
     assert iou(sampled.visible_mask(), shown) > 0.98 > 0.95 > iou(start.visible_mask(), shown)
 
 
