@@ -32,7 +32,7 @@ def ensure_compiled() -> None:
         return
     # Without any set-up, Python shows a logger's warnings only, and a minute of silence looks like a hang.
     level = logging.INFO if log.isEnabledFor(logging.INFO) else logging.WARNING
-    log.log(level, "Compiling for this machine. This happens once, and takes up to a minute.")
+    log.log(level, "Compiling for this machine. This happens once, and takes a minute or two.")
     try:
         ready.parent.mkdir(exist_ok=True)
         with locked(ready.with_suffix(".lock")), rare_collections():
