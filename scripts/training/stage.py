@@ -121,6 +121,8 @@ class Stage:
         if thing.material is not FLAT:
             gain = np.exp(rng.normal(0, self.world.variation) + rng.normal(0, self.world.variation / 4, 3))
             colours = shaded(colours * gain.astype(np.float32), alpha, relief, thing.material, self.light, rng)
+            if self.world.individuality:
+                colours = self._individual(colours, alpha, patch, thing.material, size)
             if np.hypot(*wall) > 0.7:
                 steps = np.linspace(0, 1, min(int(np.hypot(*wall)) + 2, 9))
                 solid = np.max([_shifted(alpha, wall * step) for step in steps], axis=0)
@@ -136,6 +138,24 @@ class Stage:
         self.owners[window][solid > 0.5] = -1
         self.owners[window][region] = len(self.placed)
         self.placed.append(Placed(thing, pose, window, region))
+
+    def _individual(self, colours, alpha, behind, material, size):
+        """One specimen: its print is a little out of place, it is stained, and it mirrors its surroundings and a lamp."""
+        rng, shape, strength = self.rng, alpha.shape[::-1], np.float32(self.world.individuality)
+        grid = np.dstack(np.meshgrid(*map(np.arange, shape))).astype(np.float32)
+        depth = cv2.distanceTransform((alpha > 0.5).view(np.uint8), cv2.DIST_L2, 3).clip(max=0.1 * size)
+        shift = np.dstack([smooth_field(rng, *shape, size / 2) for _ in range(2)]) * depth[..., None]
+        colours = cv2.remap(colours, np.float32(grid + 0.25 * strength * shift), None, cv2.INTER_LINEAR)
+        stains = smooth_field(rng, *shape, size / rng.uniform(2, 10))[..., None]
+        colours = colours * np.exp(strength * np.float32(rng.uniform(0.05, 0.3)) * stains)
+        if material.metal:
+            table = behind.mean(axis=(0, 1)) + 10
+            colours = colours * (table / table.mean()) ** np.float32(strength * rng.random())
+            colours += np.float32(0.5 * strength * rng.random()) * (table - colours)
+        if material.gloss or rng.random() < 0.2:
+            glare = (smooth_field(rng, *shape, size / rng.uniform(1, 5)) - rng.uniform(0.5, 2)).clip(0, 1)
+            colours = colours + strength * glare[..., None] * (260 - colours)
+        return colours.astype(np.float32)
 
     def _warped(self, layers, pose, zoom, shape, bend_px):
         while zoom < 0.6:

@@ -131,6 +131,8 @@ class World:
         if is_drawn and not self.is_backlit and rng.random() < 0.5:
             self.piling = rng.uniform(0.7, 1)
         self.is_dark = self.name == "shiny parts" and rng.random() < 0.55  # only highlights show, from a ring light
+        varies = not self.is_flat and not self.is_backlit and self.name not in ("puzzles", "patches")
+        self.individuality = rng.uniform(0.3, 1) * (varies and rng.random() < 0.35)  # how unlike two specimens are
         self.ground = rng.choice(self.setting.backgrounds)
         self.library, self.look_alikes, self.strangers = [], [], []
         kind = rng.choice(self.setting.kinds)
