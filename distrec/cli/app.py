@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from distrec.cli.check import check
+from distrec.cli.clean import clean
 from distrec.cli.demo import demo
 from distrec.cli.evaluate import evaluate
 from distrec.cli.explain import explain
@@ -55,3 +56,4 @@ app.command()(evaluate)
 app.command()(models)
 app.command()(synth)
 app.command()(learn)
+app.command()(clean)

@@ -18,8 +18,7 @@ def extract(pixels: Pixels, parts: tuple[str, ...]) -> Features:
     """Extract the named parts. Those of a region are in that region's coordinates."""
     by_region: dict[Any, list[str]] = defaultdict(list)
     for part in parts:
-        name, _, numbers = part.partition(WITHIN)
-        by_region[tuple(map(int, numbers.split("_"))) if numbers else None].append(name)
+        by_region[region_of(part)].append(part.partition(WITHIN)[0])
     features: Features = {}
     for region, names in by_region.items():
         window = crop(pixels, region)
@@ -33,6 +32,12 @@ def extract(pixels: Pixels, parts: tuple[str, ...]) -> Features:
 def within(part: str, region: Region | None) -> str:
     """Name a part as extracted from a region alone."""
     return part + WITHIN + "_".join(map(str, region)) if region else part
+
+
+def region_of(part: str) -> tuple[int, ...] | None:
+    """Undo `within`."""
+    numbers = part.partition(WITHIN)[2]
+    return tuple(map(int, numbers.split("_"))) if numbers else None
 
 
 def crop(pixels: Pixels, region: Region | None) -> Pixels:

@@ -63,6 +63,10 @@ class Folder(ABC):
     def remove(self, path: str) -> None:
         """Remove a file or a folder, if it exists."""
 
+    @abstractmethod
+    def size(self, path: str) -> int:
+        """The bytes of all files under `path`."""
+
     def read(self, path: str) -> bytes | None:
         return self.read_many([path])[0]
 
@@ -124,6 +128,10 @@ class DiskFolder(Folder):
         target = self.path / path
         with self.explained("write to"), suppress(FileNotFoundError):
             _when_free(target, lambda: shutil.rmtree(target) if target.is_dir() else target.unlink())
+
+    def size(self, path: str) -> int:
+        with self.explained("list"):
+            return sum(file.stat().st_size for file in (self.path / path).rglob("*") if file.is_file())
 
     def _read(self, path: str) -> bytes | None:
         try:
@@ -201,6 +209,10 @@ class RemoteFolder(Folder):
         for file in self.files_under(path):
             with self.explained("write to"), suppress(FileNotFoundError):
                 self._files.rm_file(f"{self._root}/{file}")
+
+    def size(self, path: str) -> int:
+        with self.explained("list"):
+            return sum(info["size"] for info in self._files.find(f"{self._root}/{path}", detail=True).values())
 
     @contextmanager
     def explained(self, action: str) -> Iterator[None]:

@@ -31,9 +31,13 @@ class Source(NamedTuple):
     fingerprint: str
 
 
+def pictures_path(state: State) -> str:
+    return f"{PICTURES}/{_name(state)}"
+
+
 def write_pictures(folder: Folder, state: State, references: Sequence[Reference]) -> None:
     """Store the picture of each view that is sought, unless that has been done."""
-    path = in_store(f"{PICTURES}/{_name(state)}")
+    path = in_store(pictures_path(state))
     if is_intact(folder, path):
         return
     plain = [reference for reference in references if not reference.mirrored]
@@ -50,7 +54,7 @@ def write_pictures(folder: Folder, state: State, references: Sequence[Reference]
 def read_pictures(folder: Folder, state: State) -> dict[int, StoredPicture]:
     """By catalogue entry. A run of an earlier release has none."""
     try:
-        arrays = read_group(folder, in_store(f"{PICTURES}/{_name(state)}")).arrays
+        arrays = read_group(folder, in_store(pictures_path(state))).arrays
     except DamagedError:
         return {}
     packed = np.split(arrays["packed"], arrays["offsets"][1:-1])

@@ -46,7 +46,7 @@ def bucket(original):
     server.stop()
 
 
-def test_a_run_is_made_repaired_and_holds_no_credentials(bucket, undisturbed):
+def test_a_run_is_made_repaired_and_holds_no_credentials(bucket, undisturbed, command):
     sample = Sample("s3://runs/models", "s3://runs/scenes", "s3://runs/first [1]")
     assert sample.run(workers=2).summary.done == SCENES
     assert contents(sample.out) == undisturbed
@@ -59,6 +59,11 @@ def test_a_run_is_made_repaired_and_holds_no_credentials(bucket, undisturbed):
         contents(sample.out)
     summary = sample.run().summary
     assert (summary.reused < SCENES, summary.extracted) == (True, 0)
+    assert contents(sample.out) == undisturbed
+
+    bucket.pipe_file("runs/first [1]/store.zarr/results/stale/batch/zarr.json", bytes(2000))
+    assert "2.0 kB  results of other models" in command("clean", sample.out)[1]
+    assert not [file for file in bucket.find("runs/first [1]") if "stale" in file]
     assert contents(sample.out) == undisturbed
 
 
