@@ -20,6 +20,7 @@ from distrec.matching.hypotheses import BY_CONTOUR, Hypotheses
 from distrec.matching.templates import MIN_INNER_EDGES, templates_of
 
 MAX_ENLARGEMENT = 1.5  # a patch may be this much finer than the instance, and than the model's picture
+LARGEST_PATCH_ODDS, LARGEST_PATCH_CELLS = 0.5, 6.0  # the quick network's log odds, or aligned cells, that earn it
 MAX_ODDS = 9.0  # the network's log odds say no more beyond this
 
 MEASURES = (
@@ -117,6 +118,7 @@ def compare(levels: Levels, number: int, reference: Reference, hypotheses: Hypot
     patches = templates.patches[: 2 + (templates.inner_edges >= MIN_INNER_EDGES)]  # a plain one needs no more
     sizes = np.minimum(abs(similarities_of(hypotheses.warps)[1]), reference.size_px)
     finest = np.searchsorted([patch.size_px for patch in patches[1:]], MAX_ENLARGEMENT * sizes)
+    finest[(odds < LARGEST_PATCH_ODDS) & (hypotheses.aligned < LARGEST_PATCH_CELLS) & (finest > 1)] = 1
     parts = []
     for patch in np.unique(finest).tolist():
         part = _compare_on(levels, number, reference, hypotheses.take(finest == patch), patches[patch])
