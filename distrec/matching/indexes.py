@@ -20,6 +20,7 @@ from distrec.matching.texture.index import TextureIndex
 # The sweep costs time for each model, and the indexes hardly any. So a large library sweeps only its small models.
 FEW_MODELS = 48
 INDEXED_DIAMETER_PX = 64.0
+INTRICATE = 1.2  # a plainer contour is mostly arcs and lines, whose sites fix no pose
 LARGE_FAMILY = 8  # close twins; with so many, no keypoint is distinct enough to vote
 
 _PLAIN_FIELDS = [field.name for field in fields(Reference) if field.name not in ("shape", "packed")]
@@ -52,7 +53,9 @@ class Indexes(NamedTuple):
             k for k, one in enumerate(references) if is_few or _eludes_indexes(one, k in outlined or k in textured)
         ]
         swept = sorted({*swept, *_heads_of_families(textured, twins)})
-        always = [k for k in swept if not references[k].drawn or _eludes_indexes(references[k], k in outlined)]
+        intricate = set(contours.templates.reference[contours.templates.intricacy > INTRICATE]) if contours else set()
+        spared = {k for k in intricate if references[k].drawn and not _eludes_indexes(references[k], True)}
+        always = [k for k in swept if k not in spared]
         size_range = np.array([sizes.min(), sizes.max()])
         return cls(references, twins, contours, textures, size_range, np.array(swept, int), np.array(always, int))
 
