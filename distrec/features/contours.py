@@ -1,16 +1,16 @@
-"""A scene's outline features, per pyramid level: curves, sites and invariants. No library has a say in them."""
+"""A scene's outline features, per pyramid level: its curves. No library has a say in them."""
 
 import cv2
 import numpy as np
 
-from distrec.core.arrays import Arrays, Features, Pixels
+from distrec.core.arrays import Arrays, Features, Pixels, offsets_of
 from distrec.features.curves import Curves, link_curves
 from distrec.features.edges import find_edge_points, measure_noise
-from distrec.features.sites import find_sites
 
 PART_PREFIX = "outline-"
 BAND_PIXELS = 1 << 24  # a larger picture is traced in bands, which bounds the memory; curves end at a band's edge
 MIN_SIDE_PX = 8  # a level any thinner has no edges
+STEPS_PER_PX = 32  # of a stored point; an edge's own noise is several times as large
 
 
 def part_name(level: int) -> str:
@@ -42,13 +42,21 @@ def _extract_level(pixels: Pixels) -> Arrays:
         for top in range(0, height, rows):
             bottom = min(top + rows, height)
             bands.append(link_curves(find_edge_points(pixels, noise, top, bottom), bottom - top, width))
-    curves = Curves(*map(np.concatenate, zip(*bands, strict=True)))
-    sites = find_sites(curves)
-    return {
-        "points": curves.points.view(np.float32).reshape(-1, 2),
-        "salience": curves.salience,
-        "curve_sizes": curves.sizes,
-        "site_invariants": sites.invariants,
-        "site_frames": sites.frames,
-        "site_spans": sites.spans,
-    }
+    return _packed(Curves(*map(np.concatenate, zip(*bands, strict=True))))
+
+
+def _packed(curves: Curves) -> Arrays:
+    """A chain code: neighbours on a curve are a pixel apart, so the step between them fits in two bytes."""
+    grid_points = np.rint(curves.points.view(np.float32).reshape(-1, 2) * STEPS_PER_PX).astype(np.int32)
+    steps, firsts = np.diff(grid_points, axis=0, prepend=np.int32(0)), offsets_of(abs(curves.sizes))[:-1]
+    jumps = steps[firsts]
+    steps[firsts] = 0
+    return {"steps": steps.astype(np.int8), "jumps": jumps, "salience": curves.salience, "curve_sizes": curves.sizes}
+
+
+def curves_of(part: Arrays) -> Curves:
+    """Unpack a part."""
+    steps = part["steps"].astype(np.int32)
+    steps[offsets_of(abs(part["curve_sizes"]))[:-1]] = part["jumps"]
+    points = np.cumsum(steps, axis=0, dtype=np.int32).astype(np.float32) / STEPS_PER_PX
+    return Curves(points.view(np.complex64)[:, 0], part["salience"], part["curve_sizes"])

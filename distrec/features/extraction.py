@@ -10,7 +10,7 @@ from distrec.core.settings import Region
 from distrec.features import contours as outline
 from distrec.features import jets as appearance
 
-EXTRACTION_VERSION = 1  # part of the stored features' key: raise it when a part's content changes
+EXTRACTION_VERSION = 2  # part of the stored features' key: raise it when a part's content changes
 WITHIN = "-in-"  # joins a part's name and the region that it is limited to
 
 

@@ -21,6 +21,8 @@ ORIENTATIONS = 4
 RINGS = ((1, 0.0, 2.4, 7.0), (6, 5.5, 2.4, 7.0), (1, 0.0, 4.0, 14.0), (4, 7.5, 3.7, 12.0))
 JET_SIZE = 2 * ORIENTATIONS * sum(ring[0] for ring in RINGS)  # real parts, then imaginary parts
 JET_LENGTH = 400.0  # of a stored jet; its largest entries then just fit in an int8
+# A scene's jets are rounded to multiples of this. They then compress to a third, and lose about 4% of their votes.
+SCENE_JET_STEP = 30
 
 
 def _gabor_bank() -> tuple[Floats, Floats]:
@@ -41,6 +43,7 @@ def _gabor_bank() -> tuple[Floats, Floats]:
 
 
 _OFFSETS, _BANK = _gabor_bank()
+_ROUNDED = (SCENE_JET_STEP * np.rint(np.arange(256, dtype=np.uint8).view(np.int8) / SCENE_JET_STEP)).astype(np.int8)
 
 
 def extract(pixels: Pixels, parts: tuple[str, ...]) -> Features:
@@ -54,6 +57,7 @@ def extract(pixels: Pixels, parts: tuple[str, ...]) -> Features:
     for (part, level), grey in zip(levels.items(), grey_levels(pixels, levels.values()), strict=True):
         features[part] = describe(grey, SCENE_POINTS_PER_BLOCK, directions=1)
         features[part]["points"][:, :2] /= zoom_of(level)
+        features[part]["jets"] = _ROUNDED.take(features[part]["jets"].view(np.uint8))
     return features
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import zarr
+from zarr.codecs import ZstdCodec
 from zarr.core.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore
 
@@ -110,7 +111,7 @@ def _checksum(contents: Iterable[Bytes]) -> int:
 
 
 def _encode(array: Array) -> dict[str, Bytes]:
-    """The files of one Zarr array. Only text is compressed: measurements shrink too little to repay the time."""
+    """The files of one Zarr array. Only text and bytes are compressed: wider numbers shrink too little to repay it."""
     chunks = [max(length, 1) for length in array.shape]
     if array.nbytes > CHUNK_BYTES:
         chunks[0] = -(-len(array) // -(-array.nbytes // CHUNK_BYTES))
@@ -120,7 +121,7 @@ def _encode(array: Array) -> dict[str, Bytes]:
         shape=array.shape,
         dtype=array.dtype,
         chunks=tuple(chunks),
-        compressors="auto" if array.dtype.kind == "T" else None,
+        compressors=ZstdCodec(level=1) if array.dtype.kind == "T" or array.itemsize == 1 else None,
         chunk_key_encoding={"name": "default", "separator": "."},
         config={"write_empty_chunks": True},
         zarr_format=3,

@@ -140,7 +140,7 @@ class Stage:
         self.placed.append(Placed(thing, pose, window, region))
 
     def _individual(self, colours, alpha, behind, material, size):
-        """One specimen: its print is a little out of place, it is stained, and it mirrors its surroundings and a lamp."""
+        """One specimen: its print is a little out of place, it is stained, and it mirrors the room and a lamp."""
         rng, shape, strength = self.rng, alpha.shape[::-1], np.float32(self.world.individuality)
         grid = np.dstack(np.meshgrid(*map(np.arange, shape))).astype(np.float32)
         depth = cv2.distanceTransform((alpha > 0.5).view(np.uint8), cv2.DIST_L2, 3).clip(max=0.1 * size)

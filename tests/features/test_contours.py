@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from distrec.core.shapes import Shape
 from distrec.features import contours as features
+from distrec.features.curves import link_curves
 from distrec.features.edges import Noise, find_edge_points, measure_noise
 from distrec.features.sites import cut_segments
 from distrec.synth.sketch import polar
@@ -40,7 +41,18 @@ def test_a_disc_gives_one_closed_curve_to_a_tenth_of_a_pixel(colours):
     pixels = draw(Shape((polar(60, 100.3, 90.6),)), size=(200, 180), colours=colours, noise=0.5)
     part = features.extract(pixels, ("outline-0",))["outline-0"]
     assert part["curve_sizes"].tolist() == [pytest.approx(-2 * np.pi * 60, abs=2)]
-    assert np.abs(np.hypot(*(part["points"] - (100.3, 90.6)).T) - 60).mean() < 0.1
+    assert np.abs(abs(features.curves_of(part).points - (100.3 + 90.6j)) - 60).mean() < 0.1
+
+
+def test_packed_curves_keep_their_points_to_half_a_step():
+    pixels = (ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(300, 900)), 4) > 0).astype(np.uint8)
+    pixels = 200 * pixels[..., None]
+    pixels.flags.writeable = False
+    traced = link_curves(find_edge_points(pixels, measure_noise(pixels), 0, 300), 300, 900)
+    unpacked = features.curves_of(features.extract(pixels, ("outline-0",))["outline-0"])
+    assert len(traced.sizes) > 50
+    assert np.array_equal(unpacked.sizes, traced.sizes)
+    assert abs((unpacked.points - traced.points).view(np.float32)).max() <= 0.5 / features.STEPS_PER_PX
 
 
 def test_invariants_do_not_change_under_a_similarity_or_reversal():

@@ -6,8 +6,8 @@ import numpy as np
 
 from distrec.core.arrays import Array, Features, Ints, offsets_of
 from distrec.core.kernels import inline_kernel, int64, kernel
-from distrec.features.contours import PART_PREFIX, part_name
-from distrec.features.sites import Segments
+from distrec.features.contours import PART_PREFIX, curves_of, part_name
+from distrec.features.sites import Segments, find_sites
 from distrec.geometry.planar import dot, unit
 from distrec.matching.contour.levels import MAX_LEVEL
 
@@ -36,15 +36,15 @@ def build_edge_map(features: Features, width: int, height: int) -> tuple[EdgeMap
     layout, cells, first = np.zeros((MAX_LEVEL + 1, 3), np.int64), 0, 0
     points, salience, sizes, sites = [], [], [], {}
     for level in levels:
-        part, zoom = features[part_name(level)], np.float32(2**level)
+        traced, zoom = curves_of(features[part_name(level)]), np.float32(2**level)
         columns, rows = width >> level, height >> level
         layout[level] = cells + MARGIN_PX * (columns + 2 * MARGIN_PX + 1), columns, rows
         cells += (columns + 2 * MARGIN_PX) * (rows + 2 * MARGIN_PX)
-        spans = part["site_spans"] + np.array([first, first, first, 0], np.int32)
-        sites[level] = Segments(part["site_invariants"].copy(), part["site_frames"] * zoom, spans)
-        points.append((part["points"] * zoom).view(np.complex64)[:, 0])
-        salience.append(part["salience"])
-        sizes.append(part["curve_sizes"])
+        invariants, frames, spans = find_sites(traced)
+        sites[level] = Segments(invariants, frames * zoom, spans + np.array([first, first, first, 0], np.int32))
+        points.append(traced.points * zoom)
+        salience.append(traced.salience)
+        sizes.append(traced.sizes)
         first += len(points[-1])
     size = np.concatenate(sizes)
     curves = np.stack([offsets_of(abs(size))[:-1], size, np.repeat(levels, [len(one) for one in sizes])], axis=1)
