@@ -83,3 +83,4 @@ class Findings(NamedTuple):
     plain_background: Ints = np.zeros(0, np.uint8)  # (1,) uint8 1 if strangers could be looked for
     stranger_rings: Ints = np.zeros(0, np.int32)  # (S,) int32 number of points around each object that is no instance
     stranger_points: Floats = np.zeros((0, 2), np.float32)  # (K, 2) float32 likewise
+    cut_short: Ints = np.zeros(0, np.int32)  # (E,) int32 the entries whose search reached its budget

@@ -26,8 +26,10 @@ def csv_writer(path: Path, header: Sequence[str], selection: Selection) -> Itera
 
 def scene_row(scene: SelectedScene) -> list[Any]:
     """A scene's row in the scene table."""
-    strangers = None if scene.detections is None else scene.detections.stranger_count
-    return table.scene_row(scene.ref.name, scene.status, len(scene.detections or ()), scene.error, strangers)
+    found = scene.detections
+    if found is None:
+        return table.scene_row(scene.ref.name, scene.status, None, scene.error)
+    return table.scene_row(scene.ref.name, scene.status, len(found), scene.error, found.stranger_count, found.cut_short)
 
 
 def write_csv(selection: Selection, path: Path) -> None:

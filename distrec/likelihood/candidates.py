@@ -70,6 +70,7 @@ class Candidates(NamedTuple):
     from_cells: Floats  # (N, 3, 3) from the grid in which a cell is a unit square, to the scene
     grids: Ints  # (N, 2) int64 rows and columns of that grid
     cells: Floats  # (C, PLANES) float32, row by row
+    cut_short: Ints = np.zeros(0, np.int64)  # (R,) the references whose budget ran out, so that more may be there
 
     @property
     def cell_offsets(self) -> Ints:
@@ -80,7 +81,7 @@ class Candidates(NamedTuple):
         """Select by index."""
         offsets = self.cell_offsets.tolist()
         cells = np.concatenate([self.cells[:0], *(self.cells[offsets[k] : offsets[k + 1]] for k in which.tolist())])
-        return Candidates._make([*(column[which] for column in self[:-1]), cells])
+        return Candidates._make([*(column[which] for column in self[:-2]), cells, self.cut_short])
 
 
 NO_CANDIDATES = Candidates(
@@ -98,7 +99,7 @@ NO_CANDIDATES = Candidates(
 
 def join_candidates(parts: Sequence[Candidates]) -> Candidates:
     """Put lists end to end."""
-    parts = [part for part in parts if len(part.reference)] or [NO_CANDIDATES]
+    parts = [part for part in parts if len(part.reference) or len(part.cut_short)] or [NO_CANDIDATES]
     if len(parts) == 1:
         return parts[0]
     plain = (part._replace(measures=part.measures.view(np.float32)) for part in parts)  # named fields join slowly

@@ -31,7 +31,10 @@ def search(energy: Energy, members: Ints, margins: Floats, states: Array, budget
         if states[one] == PRESENT:
             _spread(energy, one, -1.0, margins)
         states[one] = OPEN
-        if tries[depth] == 2 or saved[depth] + _bound(energy, members[depth:], margins, states) <= best + 1e-9:
+        is_spent = tries[depth] == 2
+        if best > -np.inf and not is_spent:  # a bound at each step to the first answer would take quadratic time
+            is_spent = saved[depth] + _bound(energy, members[depth:], margins, states) <= best + 1e-9
+        if is_spent:
             tries[depth] = 0
             depth -= 1
             continue

@@ -75,6 +75,7 @@ def to_findings(
         np.column_stack([doubtful, others]).astype(np.int32),
         *find_defects(pixels, own, poses, shapes, sure),
         *find_strangers(pixels, shapes[:sure], region),
+        np.unique([references[number].entry for number in found.cut_short.tolist()]).astype(np.int32),
     )
 
 

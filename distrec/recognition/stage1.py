@@ -15,6 +15,7 @@ from distrec.matching.indexes import Indexes
 from distrec.matching.limits import is_allowed
 from distrec.matching.proposing import Scene, Screened, distinct, indexed_hypotheses
 from distrec.matching.templates import templates_of
+from distrec.recognition.score import odds_alone
 
 # Log odds on the smallest patch.
 MIN_ODDS = -3.5  # below which a hypothesis from the sweep is dropped
@@ -26,20 +27,49 @@ AGREEMENT_NATS, CONTOUR_NATS, TEXTURE_NATS = 1.9, 3.0, 0.9  # see `_hope`
 MIN_HOPE = -1.7
 FIRST_BATCH, MAX_BATCH = 8, 64  # places
 
+# Hypotheses of each proposer. A checkerboard resembles a plain part everywhere, and would cost without end.
+FIRST_BUDGET, BUDGET_PER_PIXEL = 512, 32e-6
+FRUITFUL, BUDGET_GROWTH = (
+    0.05,
+    4,
+)  # the fraction of a budget that must be likely instances for it to grow, and its factor
+
 
 def candidates_of(indexes: Indexes, scene: Scene, number: int, screened: Screened, params: Params) -> Candidates:
-    """Stage 1 for one reference."""
+    """Stage 1 for one reference, within a budget that grows only while instances are found."""
     reference = indexes.references[number]
-    templates = templates_of(reference)
-    hypotheses = indexed_hypotheses(indexes, scene, reference, screened, params)
+    indexed = indexed_hypotheses(indexes, scene, reference, screened, params)
+    places = swept_places(scene.levels, reference, templates_of(reference)) if screened.swept else None
+    budget = FIRST_BUDGET + int(BUDGET_PER_PIXEL * scene.pixels.shape[0] * scene.pixels.shape[1])
+    while True:
+        hypotheses, odds, is_whole = _plausible(scene, reference, indexed, places, budget)
+        candidates = _compared(scene, number, reference, hypotheses, odds)
+        if is_whole:
+            return candidates
+        if np.count_nonzero(odds_alone(candidates.measures) > 0) < FRUITFUL * budget:
+            return candidates._replace(cut_short=np.array([number]))
+        budget *= BUDGET_GROWTH
+
+
+def _plausible(
+    scene: Scene, reference: Reference, indexed: Hypotheses, places: Floats | None, budget: int
+) -> tuple[Hypotheses, Floats, bool]:
+    """Those of each proposer's first `budget` that the quick network passes, their odds, and whether that was all."""
+    hypotheses, is_whole = indexed.take(np.arange(len(indexed.warps))[:budget]), len(indexed.warps) <= budget
     odds = coarse_odds(scene.levels, reference, hypotheses.warps)
     hypotheses, odds = hypotheses.take(odds >= MIN_INDEXED_ODDS), odds[odds >= MIN_INDEXED_ODDS]
-    if screened.swept:
-        places = swept_places(scene.levels, reference, templates)
-        swept, swept_odds = _examined(scene, reference, _elsewhere(places, hypotheses.outlines[odds >= SURE_ODDS]))
-        hypotheses, odds = joined([hypotheses, swept]), np.concatenate([odds, swept_odds])
+    if places is None:
+        return hypotheses, odds, is_whole
+    places = _elsewhere(places, hypotheses.outlines[odds >= SURE_ODDS])
+    swept, swept_odds, is_exhausted = _examined(scene, reference, places[:budget])
+    is_whole &= is_exhausted or len(places) <= budget
+    return joined([hypotheses, swept]), np.concatenate([odds, swept_odds]), is_whole
+
+
+def _compared(scene: Scene, number: int, reference: Reference, hypotheses: Hypotheses, odds: Floats) -> Candidates:
     if not len(odds):
         return NO_CANDIDATES
+    templates = templates_of(reference)
     hypotheses = final_fit(scene.levels, reference, templates, hypotheses)
     is_hopeful = _hope(hypotheses, odds) >= MIN_HOPE
     allowed = np.flatnonzero(is_hopeful & is_allowed(reference, templates.edges.radius, hypotheses.outlines))
@@ -62,8 +92,8 @@ def _elsewhere(places: Floats, sure: Floats) -> Floats:
     return places[leaders[len(sure) :] >= len(sure)]
 
 
-def _examined(scene: Scene, reference: Reference, places: Floats) -> tuple[Hypotheses, Floats]:
-    """The hypotheses at the sweep's places that the network does not rule out, best first, and their odds."""
+def _examined(scene: Scene, reference: Reference, places: Floats) -> tuple[Hypotheses, Floats, bool]:
+    """The hypotheses at the sweep's places that the network passes, best first; their odds; whether hope ran out."""
     least = FIRST_BATCH * (SLENDER_PEAKS if templates_of(reference).slenderness >= SLENDER else 1)
     found, first, batch = [], 0, least
     while True:
@@ -75,4 +105,4 @@ def _examined(scene: Scene, reference: Reference, places: Floats) -> tuple[Hypot
         batch = min(max(2 * hopeful, least), MAX_BATCH)
     warps, odds = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds >= MIN_ODDS)]
-    return Hypotheses.flat(warps[order], BY_SWEEP), odds[order]
+    return Hypotheses.flat(warps[order], BY_SWEEP), odds[order], not hopeful

@@ -120,6 +120,11 @@ class Detections(Sequence[Instance]):
         """How many `strangers` there are, or None if they cannot be seen."""
         return None if self.strangers is None else len(self.strangers)
 
+    @property
+    def cut_short(self) -> bool:
+        """Whether a model's search reached its budget, as on a checkerboard, so that instances may be missing."""
+        return bool(len(self._findings.cut_short))
+
     def at(self, min_score: float | None) -> "Detections":
         """All instances of the same scene at another threshold, lower or higher."""
         return Detections(

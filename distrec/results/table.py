@@ -9,7 +9,7 @@ from distrec.results.calibration import Calibration, Units
 from distrec.results.instance import Instance
 from distrec.results.scene_instances import SceneInstances
 
-SCENE_COLUMNS = ["scene", "status", "count", "error", "strangers"]
+SCENE_COLUMNS = ["scene", "status", "count", "error", "strangers", "cut_short"]
 FLAG_OR_NONE = bool | None  # the type of a column; those of floats may always hold None
 
 _COLUMN_TYPES: dict[str, type] = {
@@ -110,9 +110,13 @@ def rows(detections: SceneInstances, units: Units = None) -> list[list[Any]]:
     ]
 
 
-def scene_row(scene: str, status: str, count: int | None, error: str = "", strangers: int | None = None) -> list[Any]:
+def scene_row(
+    scene: str, status: str, count: int | None, error: str = "", strangers: int | None = None, cut_short: bool = False
+) -> list[Any]:
     """A row under `SCENE_COLUMNS`. Only a scene that is done has a count, so a failure never reads as "none found"."""
-    return [as_text(scene), status, count if status == "done" else "", as_text(error), strangers]
+    if status != "done":
+        return [as_text(scene), status, "", as_text(error), None, None]
+    return [as_text(scene), status, count, as_text(error), strangers, _AS_CELL[bool](cut_short)]
 
 
 def _point_names(catalogue: Catalogue) -> list[str]:

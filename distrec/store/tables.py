@@ -34,12 +34,14 @@ class Rows(NamedTuple):
     models: list[str]  # of each row
     strangers: int | None = None
     is_measured: bool = True  # False if the calibration is for another size of picture
+    cut_short: bool = False
 
 
 def rows_of(detections: Detections, units: Units) -> Rows:
     models = [model for model, _ in detections.models_and_scores()]
     text = _as_csv(table.rows(detections, units))
-    return Rows(detections.scene, text, models, detections.stranger_count, table.can_measure(detections, units))
+    is_measured = table.can_measure(detections, units)
+    return Rows(detections.scene, text, models, detections.stranger_count, is_measured, detections.cut_short)
 
 
 def keep_rows(folder: Folder, state: State, batch: str, rows: Mapping[int, Rows]) -> None:
@@ -50,7 +52,7 @@ def keep_rows(folder: Folder, state: State, batch: str, rows: Mapping[int, Rows]
 def write_tables(run: Run, out: OwnFiles, subfolder: str = "") -> dict[str, int]:
     """Write both tables, and return the number of instances of each model."""
     counts = Counter(dict.fromkeys(run.model_names, 0))
-    unmeasured = []
+    unmeasured, cut_short = [], 0
     start = "".encode(table_encoding(run))
     with out.writing(subfolder + SCENES_TABLE) as scenes, out.writing(subfolder + DETECTIONS_TABLE) as detections:
         detections.write(start + _encoded(_as_csv([table.columns(run.units, run.catalogue) + run.time_columns])))
@@ -59,10 +61,19 @@ def write_tables(run: Run, out: OwnFiles, subfolder: str = "") -> dict[str, int]
             text = _as_csv(run.timed(entry.ref, csv.reader(io.StringIO(rows.text)))) if run.time_columns else rows.text
             detections.write(_encoded(text))
             counts.update(rows.models)
-            row = table.scene_row(rows.scene, entry.status, len(rows.models), entry.error, rows.strangers)
+            row = table.scene_row(
+                rows.scene, entry.status, len(rows.models), entry.error, rows.strangers, rows.cut_short
+            )
             scenes.write(_encoded(_as_csv(run.timed(entry.ref, [row]))))
+            cut_short += rows.cut_short
             if not rows.is_measured:
                 unmeasured.append(rows.scene)
+    if cut_short:
+        log.warning(
+            "%s of the scenes repeat a pattern so often that their search was cut short; see cut_short in %s",
+            f"{cut_short:,}",
+            SCENES_TABLE,
+        )
     if unmeasured:
         log.warning(
             "the calibration is for another size of picture, so %s of the scenes have no millimetres, such as %s",

@@ -218,10 +218,10 @@ def test_tables(run, tmp_path):
     assert [row["x"] for row in rows] == [float(row["x"]) for row in read_csv(tmp_path / "out/csv")]
     assert (rows[0]["occluded_by"], rows[2]["cut_by_frame"], rows[3]["model"]) == ([3], True, NAMES[BAR])
     assert [list(row.values()) for row in read_csv(tmp_path / "out/scenes")][:4] == [
-        ["a.png", "done", "4", "", ""],
-        ["b.png", "done", "0", "", ""],
-        ["c.png", "failed", "", "truncated", ""],
-        ["d.png", "pending", "", "", ""],
+        ["a.png", "done", "4", "", "", "false"],
+        ["b.png", "done", "0", "", "", "false"],
+        ["c.png", "failed", "", "truncated", "", ""],
+        ["d.png", "pending", "", "", "", ""],
     ]
 
 

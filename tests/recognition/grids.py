@@ -11,7 +11,7 @@ def candidates_on(grids):
     cells = np.zeros((sum(one.size for one in weights), PLANES), np.float32)
     cells[:, WEIGHT] = np.concatenate(weights, axis=None)
     cells[:, VISIBLE] = np.concatenate(visible, axis=None)
-    blank = Candidates(*(np.zeros((len(grids), *column.shape[1:]), column.dtype) for column in NO_CANDIDATES))
+    blank = Candidates(*(np.zeros((len(grids), *column.shape[1:]), column.dtype) for column in NO_CANDIDATES[:-1]))
     blank.measures["loose_found"] = 1
     blank.measures["edge_length"] = np.log([2.5 * one.size for one in weights])
     return blank._replace(from_cells=np.array(poses), grids=np.array([one.shape for one in weights]), cells=cells)

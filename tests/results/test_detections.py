@@ -173,4 +173,4 @@ def test_missing_pandas_gives_the_install_command(monkeypatch):
 def test_rows_keep_names_from_becoming_formulas():
     row = dict(zip(table.columns(), table.rows(Detections(pile(), CATALOGUE, scene=" @a.png"))[3], strict=True))
     assert (row["scene"], row["model"], row["mirrored"]) == ("' @a.png", "'=bar <b>ü", "false")
-    assert table.scene_row("-a.png", "failed", 0, "+bad") == ["'-a.png", "failed", "", "'+bad", None]
+    assert table.scene_row("-a.png", "failed", 0, "+bad") == ["'-a.png", "failed", "", "'+bad", None, None]
