@@ -30,6 +30,7 @@ from distrec.labels.shapes import bounds_around, polygon_label
 from distrec.learn.improving import improve
 from distrec.learn.lessons import Course, course_of_run
 from distrec.learn.review import FORMAT_KEY, FORMAT_VERSION
+from distrec.recognition import score
 from distrec.results.instance import Instance
 from distrec.store.reader import Run
 
@@ -109,12 +110,16 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", type=Path, help="folders with models/, scenes/ and truth.json")
     parser.add_argument("--only", choices=KINDS, action="append", help="measure just this; may be repeated")
     parser.add_argument("--keep", type=Path, help="folder for the runs and models, which a later call reuses")
+    parser.add_argument("--held-out", type=Path, help="folder of 'train.py score --folds': use a fit without each set")
     args = parser.parse_args()
     kinds, rows = [kind for kind in KINDS if kind in (args.only or KINDS)], []
     print(f"{'set':18}" + "".join(f"{column:>22}" for kind in kinds for column in KINDS[kind]))
     with tempfile.TemporaryDirectory() as scratch:
         for folder in args.sets:
             if len(read_truth(folder / "truth.json").images) >= MIN_SCENES:
+                if args.held_out:
+                    score.WEIGHTS_FILE = str(args.held_out.resolve() / f"score-without-{folder.name}.npz")
+                    score.shipped.cache_clear()
                 rows.append(list(measure(folder, kinds, Path(args.keep or scratch, folder.name))))
                 cells = (f"{before:.2f} -> {after:.2f} {seconds:3.0f} s" for before, after, seconds in rows[-1])
                 print(f"{folder.name:18}" + "".join(f"{cell:>22}" for cell in cells), flush=True)

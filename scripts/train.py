@@ -40,7 +40,8 @@ def train_score(tasks: list[range], options: argparse.Namespace) -> None:
     score.save(*score.fit(score_fit.load(paths)), options.folder / "score.npz")
     if options.folds:
         names = [one.name for one in options.sets]
-        folds = _run(score_fit.held_out_counts, [(paths, names[k :: options.folds]) for k in range(options.folds)])
+        left_out = [names[k :: options.folds] for k in range(options.folds)]
+        folds = _run(score_fit.held_out_counts, [(paths, one, options.folder) for one in left_out])
         score_fit.print_counts(names, {key: counts for fold in folds for key, counts in fold.items()})
 
 

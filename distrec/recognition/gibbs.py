@@ -14,7 +14,8 @@ from distrec.recognition.energy import Energy
 from distrec.recognition.reduction import PRESENT
 
 BLOCK = 3
-TEMPERATURES = np.geomspace(3.0, 0.2, 24)  # of the sweeps: simulated annealing
+# Of the sweeps: simulated annealing, and a quench, since a large component always has a few unlucky draws.
+TEMPERATURES = np.append(np.geomspace(3.0, 0.2, 24), [1e-3, 1e-3])
 
 
 def anneal(energy: Energy, members: Ints, states: Array) -> None:

@@ -44,10 +44,12 @@ def load(paths):
     return [example for path in paths for example in pickle.loads(path.read_bytes())]
 
 
-def held_out_counts(paths, names):
-    """Fit without some sets. Returns the hits, false alarms, objects and scenes of each, by set and kind."""
+def held_out_counts(paths, names, folder):
+    """Fit without some sets, and save that. Returns the hits, false alarms, objects and scenes by set and kind."""
     examples, counts = load(paths), defaultdict(int)
     stages = score.fit([one for one in examples if one.source not in names])
+    for name in names:
+        score.save(*stages, folder / f"score-without-{name}.npz")
     for one in examples:
         if one.source in names:
             counts[one.source, one.kind] += np.append(score.counts_of(one, *stages), 1)
