@@ -1,5 +1,6 @@
 """The ways to place one graph: on this process's threads, or on a cluster as pairs or as batches."""
 
+import logging
 import math
 import pickle
 import time
@@ -25,6 +26,8 @@ from distrec.store.under_way import UnderWay
 if TYPE_CHECKING:
     from distrec.pipeline.clusters import Cluster
 
+log = logging.getLogger(__name__)
+
 UNITS_PER_THREAD = 2  # in flight: one at work and one waiting, so that no thread waits for the driver
 SCENES_PER_THREAD = 128  # waiting for a thread of this process; only their names are in memory
 MOST_PAIR_SCENES = 128  # in flight as pairs: more than one scheduler can feed
@@ -32,6 +35,8 @@ FIRST_BATCH_SCENES = 8  # until a scene's time is known
 MOST_BATCH_SCENES = 1024
 SHORTEST_BATCH_SECONDS = 0.5  # or its commit would show
 LONGEST_BATCH_SECONDS = 20.0  # or progress would jump, and a lost worker cost much
+TIMED_SCENES = 16  # before the length of a task is taken as known
+SHORTEST_TASK_SECONDS = 0.01  # for each thread; a task costs scheduler and driver about a quarter of that
 
 
 class FanOut(ABC):
@@ -177,6 +182,33 @@ class Batches(_OnCluster):
 
     def submit(self, items: Sequence[Item]) -> Any:
         return self._submit_task("batch", run_batch, items)
+
+
+class PairsOrBatches(Pairs):
+    """Pairs, until their tasks prove too short for one scheduler to keep all threads busy; then batches."""
+
+    def __init__(self, job: Job, cluster: "Cluster") -> None:
+        super().__init__(job, cluster)
+        self._batches: Batches | None = None
+        self._warm: Tally | None = None  # when the first scenes, which also load the kernels, had come back
+
+    def window(self) -> int:
+        return self._batches.window() if self._batches else super().window()
+
+    def unit_size(self, remaining: int, so_far: Tally) -> int:
+        threads = max(self._cluster.threads, 1)
+        if self._warm is None and so_far.done >= UNITS_PER_THREAD * threads:
+            self._warm = so_far
+        if self._warm and not self._batches and min(so_far.done - self._warm.done, remaining) >= TIMED_SCENES:
+            task_seconds = (so_far.task_seconds - self._warm.task_seconds) / (so_far.done - self._warm.done)
+            if task_seconds < SHORTEST_TASK_SECONDS * threads and remaining >= threads:
+                message = "Going on in batches: tasks of %.0f ms are too short for one scheduler to feed %d threads."
+                log.info(message, 1e3 * task_seconds, threads)
+                self._batches = Batches(self.job, self._cluster)
+        return self._batches.unit_size(remaining, so_far) if self._batches else 1
+
+    def submit(self, items: Sequence[Item]) -> Any:
+        return self._batches.submit(items) if self._batches else super().submit(items)
 
 
 def _call_packed(function: Callable[..., Tally], packed: bytes) -> Tally:

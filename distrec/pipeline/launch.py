@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from distrec.pipeline.backlog import Backlog
-from distrec.pipeline.fan_outs import Batches, FanOut, Pairs, Threads
+from distrec.pipeline.fan_outs import Batches, FanOut, Pairs, PairsOrBatches, Threads
 from distrec.pipeline.libraries import publish_library
 from distrec.pipeline.placement import Placement
 from distrec.pipeline.work import Job
@@ -14,8 +14,8 @@ from distrec.store.folders import open_folder
 
 log = logging.getLogger(__name__)
 
-MOST_PAIR_THREADS = 16  # about what one scheduler can feed with pairs
-MOST_SHARING_THREADS = 4  # that small scenes keep busy in one process, or as pairs on one scheduler
+MOST_PAIR_THREADS = 16  # on more, a scheduler feeds only the pairs of very large scenes
+MOST_SHARING_THREADS = 4  # that small scenes keep busy in one process
 MANY_SCENES = 5000  # enough to repay the start of worker processes
 
 
@@ -34,15 +34,15 @@ def launched(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOu
     from distrec.pipeline.clusters import open_cluster
 
     with open_cluster(placement, job.run_url) as cluster:
-        wide = cluster.planned_threads > MOST_PAIR_THREADS
-        if placement.fan_out == "auto" and wide:
+        if placement.fan_out != "auto":
+            yield Batches(job, cluster) if placement.fan_out == "batches" else Pairs(job, cluster)
+        elif cluster.planned_threads > MOST_PAIR_THREADS:
             log.info(
                 "Fanning out in batches: one scheduler cannot feed %d threads with pairs.", cluster.planned_threads
             )
-        in_batches = placement.fan_out == "batches" or (placement.fan_out == "auto" and wide)
-        if placement.fan_out == "auto" and not wide and backlog.has_streams():
+            yield Batches(job, cluster)
+        elif backlog.has_streams():
             log.info("Fanning out in batches, so that each stretch of an archive or a video is read by one worker.")
-            in_batches = True
-        if not in_batches and cluster.planned_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
-            log.info("On small scenes, this many cores do more with --fan-out batches.")
-        yield Batches(job, cluster) if in_batches else Pairs(job, cluster)
+            yield Batches(job, cluster)
+        else:
+            yield PairsOrBatches(job, cluster)

@@ -1,9 +1,10 @@
 """The three tasks of a scene. They are ordinary functions, and none of them writes anything."""
 
+import time
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from distrec.core.arrays import Features
 from distrec.core.errors import DistrecError
@@ -30,15 +31,23 @@ class Screened:
     new_features: Features
     pixel_bytes: int
     checksum: int
+    seconds: float  # of CPU
 
     def __sizeof__(self) -> int:
         """Tells Dask to bring a pair to its scene, rather than the scene to a pair."""
         return self.pixel_bytes + sum(array.nbytes for part in self.new_features.values() for array in part.values())
 
 
+class Matched(NamedTuple):
+    """One pair's result."""
+
+    candidates: Candidates
+    seconds: float  # of CPU
+
+
 def extract(job: Job, item: Item) -> Screened | Failure:
     """Decode a scene, extract the features that are not stored, and screen the library."""
-    matcher = matcher_of(job.library)
+    matcher, started = matcher_of(job.library), time.thread_time()
     try:
         pixels = read_scene(item.ref)
         checksum = pixel_checksum(pixels)
@@ -50,7 +59,7 @@ def extract(job: Job, item: Item) -> Screened | Failure:
         scene, shortlists = matcher.screen(features, pixels)
     except Exception as error:
         return failure_from(error, printable(item.ref.url))
-    return Screened(item.ref.name, scene, shortlists, new, pixels.nbytes, checksum)
+    return Screened(item.ref.name, scene, shortlists, new, pixels.nbytes, checksum, time.thread_time() - started)
 
 
 def shortlist(screened: Screened | Failure) -> list[int] | Failure:
@@ -58,24 +67,26 @@ def shortlist(screened: Screened | Failure) -> list[int] | Failure:
     return screened if isinstance(screened, Failure) else sorted(screened.shortlists)
 
 
-def match(library: LibraryRef, screened: Screened, model: int) -> Candidates | Failure:
+def match(library: LibraryRef, screened: Screened, model: int) -> Matched | Failure:
     """Stage 1 for one (scene, model) pair."""
-    matcher = matcher_of(library)
+    matcher, started = matcher_of(library), time.thread_time()
     try:
-        return matcher.match(screened.scene, screened.shortlists[model])
+        return Matched(matcher.match(screened.scene, screened.shortlists[model]), time.thread_time() - started)
     except Exception as error:
         return failure_from(error)
 
 
 def recognize(job: Job, screened: Screened, matches: list[Any]) -> Outcome:
     """Stage 2 for one scene, from the candidates of all its pairs in model order."""
-    matcher = matcher_of(job.library)
-    if failures := [candidates for candidates in matches if isinstance(candidates, Failure)]:
+    matcher, started = matcher_of(job.library), time.thread_time()
+    if failures := [matched for matched in matches if isinstance(matched, Failure)]:
         return failures[0]
     try:
-        findings = matcher.recognize(screened.scene, matches)
+        findings = matcher.recognize(screened.scene, [matched.candidates for matched in matches])
         detections = Detections(findings, matcher.catalogue, job.state.min_score, scene=screened.name)
-        return Result(findings, rows_of(detections, job.state.units), screened.new_features, screened.checksum)
+        rows = rows_of(detections, job.state.units)
+        seconds = [screened.seconds, *(matched.seconds for matched in matches), time.thread_time() - started]
+        return Result(findings, rows, screened.new_features, screened.checksum, sum(seconds) / len(seconds))
     except Exception as error:
         return failure_from(error)
 

@@ -36,6 +36,7 @@ class Result:
     rows: Rows
     features: Features  # only the parts that are not stored yet
     checksum: int  # of its pixels
+    task_seconds: float  # the mean CPU time of its tasks
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,13 @@ class Tally(NamedTuple):
     failed: int = 0
     extracted: int = 0  # of those done, how many needed features that were not stored
     seconds: float = 0.0  # spent on them by one thread
+    task_seconds: float = 0.0  # the sum of those of the `Result`s
 
     @classmethod
     def of(cls, outcome: Outcome, seconds: float) -> "Tally":
         if isinstance(outcome, Failure):
             return cls(failed=1, seconds=seconds)
-        return cls(done=1, extracted=int(bool(outcome.features)), seconds=seconds)
+        return cls(done=1, extracted=int(bool(outcome.features)), seconds=seconds, task_seconds=outcome.task_seconds)
 
     @property
     def scenes(self) -> int:

@@ -14,7 +14,7 @@ from dask.callbacks import Callback
 from distributed import Client, LocalCluster, get_task_stream
 
 import distrec
-from distrec.pipeline import budget, clusters, launch, tasks
+from distrec.pipeline import budget, clusters, fan_outs, launch, tasks
 from tests.pipeline.conftest import SCENES, contents
 from tests.pipeline.processes import (
     DaskCluster,
@@ -86,6 +86,22 @@ def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, ca
         sample.run(client=client, workers=None)
     assert {task["key"][0] for task in stream.data} == {"batch"}
     assert "in batches" in caplog.text
+
+
+@pytest.mark.parametrize(("shortest", "goes_on_in_batches"), [(60.0, True), (0.0, False)])
+def test_pairs_give_way_to_batches_if_their_tasks_are_short(
+    sample, undisturbed, client, monkeypatch, caplog, shortest, goes_on_in_batches
+):
+    monkeypatch.setattr(fan_outs, "UNITS_PER_THREAD", 1)
+    monkeypatch.setattr(fan_outs, "TIMED_SCENES", 1)
+    monkeypatch.setattr(fan_outs, "SHORTEST_TASK_SECONDS", shortest)
+    monkeypatch.setattr(fan_outs.Pairs, "window", lambda _: 1)
+    with caplog.at_level(logging.INFO, "distrec"), get_task_stream(client) as stream:
+        sample.run(client=client, workers=None)
+    names = {task["key"][0] for task in stream.data}
+    assert "match" in names
+    assert ("batch" in names) == ("Going on in batches" in caplog.text) == goes_on_in_batches
+    assert contents(sample.out) == undisturbed
 
 
 def test_many_threads_on_many_scenes_are_told_of_processes(sample, monkeypatch, caplog):
