@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Library:
         if len(set(self.names)) < len(self.models):
             raise DistrecError("two models have the same name")
         self.fingerprint = fingerprint or digest_of(*map(_fingerprint_of, self.models))
-        self._last_used: tuple[Search, Matcher] | None = None
+        self._last_used: Matcher | None = None
 
     @classmethod
     def load(cls, folder: Location) -> Self:
@@ -78,13 +79,13 @@ class Library:
 
     def matcher(self, search: Search) -> Matcher:
         """The library indexed for a search: by this call, or by an earlier one in any of the user's processes."""
-        last_used = self._last_used
-        if last_used is None or last_used[0] != search:
-            last_used = self._last_used = (
-                search,
-                matcher_of(prepare_library(self.fingerprint, lambda: self.models, search)),
-            )
-        return last_used[1]
+        anywhere, last_used = replace(search, region=None), self._last_used  # a region changes nothing in the index
+        if last_used is None or replace(last_used.search, region=None) != anywhere:
+            last_used = matcher_of(prepare_library(self.fingerprint, lambda: self.models, anywhere))
+        if last_used.search != search:
+            last_used = replace(last_used, search=search)
+        self._last_used = last_used
+        return last_used
 
 
 def recognize(

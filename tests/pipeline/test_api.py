@@ -153,3 +153,12 @@ def test_a_run_holds_only_numbers_and_text(sample, library):
         else:
             chunk_of = file.parent.relative_to(sample.out).as_posix().removeprefix("store.zarr/")
             assert chunk_of in arrays or file.name in ("README", "lock")
+
+
+def test_moving_the_region_indexes_nothing_again(original, monkeypatch):
+    library, scene = distrec.Library.load(original.models), min(original.scenes.iterdir())
+    everywhere = distrec.recognize(scene, library, scale=(0.6, 0.9))
+    assert len(everywhere) >= 2
+    monkeypatch.setattr("distrec.api.prepare_library", None)
+    assert len(distrec.recognize(scene, library, scale=(0.6, 0.9), region=(0, 0, 5, 5))) == 0
+    assert len(distrec.recognize(scene, library, scale=(0.6, 0.9), region=(0, 0, 400, 300))) == len(everywhere)
