@@ -1,11 +1,12 @@
 """How a run scales: with cores, with scenes, and on one scheduler.
 
-    python scripts/benchmark_scale.py {speedup,overhead,growth,scheduler} [--set SET] [--scenes N] [--repeats N]
+    python scripts/benchmark_scale.py PART [--set SET] [--scenes N] [--repeats N]
 
 speedup    two threads, two worker processes and two separate runs, against one thread; needs two idle cores
 overhead   the CPU that Dask, Zarr and the tables add to a scene
 growth     time and memory from N/10 to N small scenes, and the time to resume the finished run
 scheduler  the CPU that a scene costs the scheduler and the driver, and the cores that this could keep busy
+sleepers   the share of a wide cluster's threads that is kept busy, with batches that only sleep
 """
 
 import argparse
@@ -39,6 +40,8 @@ from distrec.synth.styles import STYLES
 DISTINCT_SCENES = 40  # rendered; larger collections repeat them
 SMALL_STYLE = replace(STYLES["plain"], size=(96, 96), objects=(1, 1), scale=(0.4, 0.5), inset=0.5)
 IDLE_BATCH_SCENES = 100_000  # about a hundred full batches
+SLEEPING_WORKERS, SLEEPING_THREADS = 20, 50  # the second for each
+SLEPT_SECONDS = 0.2  # a scene, as for real pictures
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,21 @@ def scheduler(bench: Bench) -> None:
                 print(f"{fan_out:8}{name:10}{1e3 * seconds:8.4f} ms of CPU a scene, {cores}")
 
 
+def sleepers(bench: Bench) -> None:
+    def sleeping_batch(job: object, items: Sequence[object]) -> Tally:
+        time.sleep(len(items) * SLEPT_SECONDS)
+        return Tally(done=len(items), seconds=len(items) * SLEPT_SECONDS)
+
+    os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"  # sampling so many stacks would take all CPU
+    cluster, reports = _dask_cluster(bench.scratch, SLEEPING_WORKERS, SLEEPING_THREADS), []
+    with cluster as (client, _), patch.object(fan_outs, "run_batch", sleeping_batch):
+        client.run(lambda: fan_outs.UNITS_PER_THREAD)  # imports it, which would otherwise be timed
+        bench.call(bench.scenes, client=client, on_progress=lambda _: reports.append(time.perf_counter()))
+    seconds, threads = reports[-1] - reports[0], SLEEPING_WORKERS * SLEEPING_THREADS
+    print(f"{bench.scenes:,} scenes in {seconds:.0f} s, first and last batches included:")
+    print(f"{bench.scenes * SLEPT_SECONDS / seconds:,.0f} of {threads:,} threads were busy.")
+
+
 class _Meter:
     """The CPU of a scheduler and of this driver, from a run's first report of progress to its last."""
 
@@ -173,18 +191,18 @@ class _Meter:
 
 
 @contextmanager
-def _dask_cluster(scratch: Path) -> Iterator[tuple[Client, psutil.Process]]:
-    """A scheduler in a process of its own, and two workers, all on loopback."""
+def _dask_cluster(scratch: Path, workers: int = 2, threads: int = 1) -> Iterator[tuple[Client, psutil.Process]]:
+    """A scheduler in a process of its own, and its workers, all on loopback."""
     file = scratch / "scheduler.json"
     shared = [f"--scheduler-file={file}", "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-    worker = ["distributed.cli.dask_worker", "--nthreads=1", "--no-nanny"]
+    worker = ["distributed.cli.dask_worker", f"--nthreads={threads}", "--no-nanny"]
     with ExitStack() as started:
         processes = []
-        for program in (["distributed.cli.dask_scheduler", "--port=0"], worker, worker):
+        for program in (["distributed.cli.dask_scheduler", "--port=0"], *[worker] * workers):
             processes.append(subprocess.Popen([sys.executable, "-m", *program, *shared], stderr=subprocess.DEVNULL))
             started.callback(processes[-1].kill)
         client = started.enter_context(Client(scheduler_file=str(file)))
-        client.wait_for_workers(2)
+        client.wait_for_workers(workers)
         yield client, psutil.Process(processes[0].pid)
 
 
@@ -193,6 +211,7 @@ PARTS = {
     "overhead": (overhead, 400),
     "growth": (growth, 100_000),
     "scheduler": (scheduler, 200),
+    "sleepers": (sleepers, 400_000),
 }
 
 

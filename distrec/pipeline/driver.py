@@ -39,8 +39,10 @@ class Driver:
                     self._tick()
                 self._enough_finished.wait(TICK_SECONDS)
                 self._enough_finished.clear()
-                while self._finished:
-                    self._collect(self._finished.popleft())
+                finished = [self._finished.popleft() for _ in range(len(self._finished))]
+                tallies = self._fan_out.tallies_of(finished)
+                for future in finished:
+                    self._collect(future, tallies.get(future))
         finally:
             self._in_flight.clear()  # which takes back a cluster's tasks
             self._fan_out.close()
@@ -50,26 +52,30 @@ class Driver:
     def _fill_window(self) -> None:
         if time.monotonic() < self._last_loss + TICK_SECONDS:
             return  # the lost worker's other scenes are on their way back, and can share a child
-        while self._backlog and len(self._in_flight) < self._fan_out.window():
+        units: list[Sequence[Item]] = []
+        while self._backlog and len(self._in_flight) + len(units) < self._fan_out.window():
             size = self._fan_out.unit_size(len(self._backlog), self._tally)
-            if isolated := self._backlog.has_suspects:
+            if self._backlog.has_suspects:
                 items = self._backlog.take_suspects(max(size, LEAST_ISOLATED_SCENES))
-                future = self._fan_out.submit_isolated(items)
+                self._watch(self._fan_out.submit_isolated(items), items, isolated=True)
             else:
-                items = self._backlog.take(size)
-                future = self._fan_out.submit(items)
-            self._in_flight[future] = items, isolated
-            future.add_done_callback(self._on_finished)
+                units.append(self._backlog.take(size))
+        for future, unit in zip(self._fan_out.submit_all(units), units, strict=True):
+            self._watch(future, unit, isolated=False)
+
+    def _watch(self, future: Any, items: Sequence[Item], isolated: bool) -> None:
+        self._in_flight[future] = items, isolated
+        future.add_done_callback(self._on_finished)
 
     def _on_finished(self, future: Any) -> None:
         self._finished.append(future)
         if len(self._finished) >= WAKING_SHARE * len(self._in_flight):
             self._enough_finished.set()
 
-    def _collect(self, future: Any) -> None:
+    def _collect(self, future: Any, tally: Tally | None) -> None:
         items, isolated = self._in_flight.pop(future)
         try:
-            self._tally = self._tally.plus(future.result())
+            self._tally = self._tally.plus(tally or future.result())
         except DistrecError:
             raise
         except Exception as error:

@@ -8,6 +8,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,7 @@ SCENES_PER_THREAD = 128  # waiting for a thread of this process; only their name
 MOST_PAIR_SCENES = 128  # in flight as pairs: more than one scheduler can feed
 FIRST_BATCH_SCENES = 8  # until a scene's time is known
 MOST_BATCH_SCENES = 1024
+GRAPH_BATCHES = 48  # submitted at once; their scenes' names then stay under the 10 MB at which Dask warns
 SHORTEST_BATCH_SECONDS = 0.5  # or its commit would show
 LONGEST_BATCH_SECONDS = 20.0  # or progress would jump, and a lost worker cost much
 TIMED_SCENES = 16  # before the length of a task is taken as known
@@ -57,6 +59,14 @@ class FanOut(ABC):
     @abstractmethod
     def submit(self, items: Sequence[Item]) -> Any:
         """Start a unit."""
+
+    def submit_all(self, units: Sequence[Sequence[Item]]) -> list[Any]:
+        """Start several."""
+        return list(map(self.submit, units))
+
+    def tallies_of(self, finished: Sequence[Any]) -> dict[Any, Tally]:
+        """The results of those futures that are cheaper to fetch together than one by one."""
+        return {}
 
     @abstractmethod
     def submit_isolated(self, items: Sequence[Item]) -> Any:
@@ -123,7 +133,13 @@ class _OnCluster(FanOut):
         self._cluster = cluster
 
     def submit_isolated(self, items: Sequence[Item]) -> Any:
-        return self._submit_task("isolate", run_isolated, items)
+        return self._submit_tasks("isolate", run_isolated, [items])[0]
+
+    def tallies_of(self, finished: Sequence[Any]) -> dict[Any, Tally]:
+        on_workers = [future for future in finished if getattr(future, "status", None) == "finished"]
+        with suppress(Exception):  # each future then tells its own error
+            return dict(zip(on_workers, self._cluster.client.gather(on_workers) if on_workers else (), strict=True))
+        return {}
 
     def is_lost_worker(self, error: BaseException) -> bool:
         from distributed import KilledWorker
@@ -137,11 +153,13 @@ class _OnCluster(FanOut):
         super().tend(remaining, so_far)
         self._cluster.tend(remaining * so_far.seconds / so_far.scenes if so_far.scenes else None)
 
-    def _submit_task(self, name: str, function: Callable[..., Tally], items: Sequence[Item]) -> Any:
-        # Dask walks, hashes and copies a task's arguments several times, in the driver and in the scheduler.
-        packed = pickle.dumps((self.job, [(tuple(ref), stored) for ref, stored in items]))  # named tuples are slow
-        task = Task((name, uuid.uuid4().hex), _call_packed, function, packed)
-        return self._cluster.client.get({task.key: task}, task.key, sync=False)
+    def _submit_tasks(self, name: str, function: Callable[..., Tally], units: Sequence[Sequence[Item]]) -> list[Any]:
+        """As one graph, since a graph costs the scheduler more than a task does."""
+        # Dask walks, hashes and copies a task's arguments several times, and named tuples pickle slowly.
+        packed = (pickle.dumps((self.job, [(tuple(ref), stored) for ref, stored in items])) for items in units)
+        tasks = [Task((name, uuid.uuid4().hex), _call_packed, function, one) for one in packed]
+        graph = {task.key: task for task in tasks}
+        return list(self._cluster.client.get(graph, list(graph), sync=False))
 
 
 class Pairs(_OnCluster):
@@ -176,12 +194,17 @@ class Batches(_OnCluster):
         if not so_far.scenes:
             return min(FIRST_BATCH_SCENES, even_share)
         scenes_a_second = so_far.scenes / max(so_far.seconds, 1e-6)
-        # Batches shrink towards the end, so that all threads finish together.
-        size = max(even_share / (2 * UNITS_PER_THREAD), SHORTEST_BATCH_SECONDS * scenes_a_second)
-        return math.ceil(min(size, even_share, LONGEST_BATCH_SECONDS * scenes_a_second, MOST_BATCH_SCENES))
+        # Batches shrink towards the end, so that all threads finish together, as far as the scheduler can keep up.
+        seconds = min(even_share / (2 * UNITS_PER_THREAD) / scenes_a_second, LONGEST_BATCH_SECONDS)
+        seconds = max(seconds, SHORTEST_BATCH_SECONDS, SHORTEST_TASK_SECONDS * self._cluster.threads)
+        return math.ceil(min(seconds * scenes_a_second, even_share, MOST_BATCH_SCENES))
 
     def submit(self, items: Sequence[Item]) -> Any:
-        return self._submit_task("batch", run_batch, items)
+        return self.submit_all([items])[0]
+
+    def submit_all(self, units: Sequence[Sequence[Item]]) -> list[Any]:
+        graphs = (units[first : first + GRAPH_BATCHES] for first in range(0, len(units), GRAPH_BATCHES))
+        return [future for some in graphs for future in self._submit_tasks("batch", run_batch, some)]
 
 
 class PairsOrBatches(Pairs):
@@ -207,8 +230,8 @@ class PairsOrBatches(Pairs):
                 self._batches = Batches(self.job, self._cluster)
         return self._batches.unit_size(remaining, so_far) if self._batches else 1
 
-    def submit(self, items: Sequence[Item]) -> Any:
-        return self._batches.submit(items) if self._batches else super().submit(items)
+    def submit_all(self, units: Sequence[Sequence[Item]]) -> list[Any]:
+        return self._batches.submit_all(units) if self._batches else super().submit_all(units)
 
 
 def _call_packed(function: Callable[..., Tally], packed: bytes) -> Tally:
