@@ -191,7 +191,8 @@ def test_a_candidate_is_the_same_whichever_others_are_compared(reference):
     hypotheses = Hypotheses.flat(warps_at(reference, *poses), BY_SWEEP)
 
     def compared(some):
-        return compare(levels, 0, reference, some, coarse_odds(levels, reference, some.warps))
+        odds = coarse_odds(levels, reference, some.warps).clip(1)  # so that all get one patch, and keep their order
+        return compare(levels, 0, reference, some, odds)
 
     together = compared(hypotheses)
     assert all(np.isfinite(together.measures[name]).all() for name in MEASURES)

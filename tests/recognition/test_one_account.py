@@ -54,9 +54,10 @@ def test_a_solid_head_is_no_nut_and_with_its_view_it_is_a_bolt():
     assert places_of(find(matcher_of([both_ways, nut]), pixels)) == [("bolt", 90, 120), ("nut", 230, 120)]
 
 
-@pytest.mark.parametrize("scale", [(0.9, 1.1), None])
-def test_a_shorter_bolt_is_not_the_long_one(scale):
-    pixels = photograph((bolt(52), 80, 120, 70), (bolt(80), 220, 120, -30))
+@pytest.mark.parametrize(("scale", "length"), [((0.9, 1.1), 52), (None, 48)])
+def test_a_shorter_bolt_is_not_the_long_one(scale, length):
+    """Without a range of scales, one of length 52 passes for the long bolt seen at a slant of about 45 degrees."""
+    pixels = photograph((bolt(length), 80, 120, 70), (bolt(80), 220, 120, -30))
     (found,) = find(matcher_of(models_of(long=snapshot(bolt(80))), scale), pixels)
     assert found.x > 200
 
