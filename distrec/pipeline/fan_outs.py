@@ -12,8 +12,6 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from dask.task_spec import Task
-
 from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.budget import PixelBudget
 from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler, ThreadedScheduler, run_scene
@@ -154,12 +152,12 @@ class _OnCluster(FanOut):
         self._cluster.tend(remaining * so_far.seconds / so_far.scenes if so_far.scenes else None)
 
     def _submit_tasks(self, name: str, function: Callable[..., Tally], units: Sequence[Sequence[Item]]) -> list[Any]:
-        """As one graph, since a graph costs the scheduler more than a task does."""
+        """As one graph, which costs the scheduler more than a task. They start in order, as archives need."""
         # Dask walks, hashes and copies a task's arguments several times, and named tuples pickle slowly.
-        packed = (pickle.dumps((self.job, [(tuple(ref), stored) for ref, stored in items])) for items in units)
-        tasks = [Task((name, uuid.uuid4().hex), _call_packed, function, one) for one in packed]
-        graph = {task.key: task for task in tasks}
-        return list(self._cluster.client.get(graph, list(graph), sync=False))
+        packed = [pickle.dumps((self.job, [(tuple(ref), stored) for ref, stored in items])) for items in units]
+        keys = [(name, uuid.uuid4().hex) for _ in units]
+        functions = [function] * len(keys)
+        return list(self._cluster.client.map(_call_packed, functions, packed, key=keys, fifo_timeout="0s"))
 
 
 class Pairs(_OnCluster):

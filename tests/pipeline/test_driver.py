@@ -23,8 +23,8 @@ def test_the_window_is_bounded_and_the_scenes_of_lost_jobs_are_shared_out_again(
     state = SimpleNamespace(results="results", features="features", scene_count=len(scenes))
     units, done, collected, window = [], [], [], UNITS_PER_THREAD * THREADS
 
-    def start(graph, key):
-        items, future = pickle.loads(graph[key].args[1])[1], Future()
+    def start(packed, key):
+        items, future = pickle.loads(packed)[1], Future()
         future.result = lambda: collected.append(key) or Future.result(future)
         assert len(units) - len(collected) < window
         units.append((key[0], len(items)))
@@ -35,7 +35,7 @@ def test_the_window_is_bounded_and_the_scenes_of_lost_jobs_are_shared_out_again(
             future.set_result(Tally(done=len(items), seconds=SCENE_SECONDS * len(items)))
         return future
 
-    client = SimpleNamespace(get=lambda graph, keys, sync: [start(graph, key) for key in keys])
+    client = SimpleNamespace(map=lambda call, functions, packed, key, **_: map(start, packed, key))
     cluster = SimpleNamespace(threads=THREADS, planned_threads=THREADS, client=client, tend=lambda seconds: None)
     backlog = Backlog(open_folder(tmp_path), state, scenes, scene_keys(scenes))
     Driver(Batches(Job(str(tmp_path), state, None), cluster), backlog, lambda progress: None).drive()

@@ -80,6 +80,20 @@ def test_the_users_own_client(sample, undisturbed, client, fan_out, seen):
     wait_until(lambda: not client.cluster.scheduler.tasks)
 
 
+def test_batches_start_in_the_order_of_their_scenes(sample, monkeypatch):
+    started, extract = [], tasks.extract
+    monkeypatch.setattr(tasks, "extract", lambda job, item: started.append(item.ref.name) or extract(job, item))
+    for name, value in (("UNITS_PER_THREAD", SCENES), ("FIRST_BATCH_SCENES", 1), ("GRAPH_BATCHES", 4)):
+        monkeypatch.setattr(fan_outs, name, value)
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}, "host": "127.0.0.1"}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp://", **quiet) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        sample.run(client=client, workers=None, fan_out="batches")
+    assert started == sorted(scene.name for scene in sample.scenes.iterdir())
+
+
 def test_a_wide_cluster_gets_batches_and_says_so(sample, client, monkeypatch, caplog):
     monkeypatch.setattr(launch, "MOST_PAIR_THREADS", 1)
     with caplog.at_level(logging.INFO, "distrec"), get_task_stream(client) as stream:
