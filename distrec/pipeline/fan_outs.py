@@ -152,12 +152,12 @@ class _OnCluster(FanOut):
         self._cluster.tend(remaining * so_far.seconds / so_far.scenes if so_far.scenes else None)
 
     def _submit_tasks(self, name: str, function: Callable[..., Tally], units: Sequence[Sequence[Item]]) -> list[Any]:
-        """As one graph, which costs the scheduler more than a task. They start in order, as archives need."""
+        """Many to a graph, which is cheaper for the scheduler. They start in order, as archives need."""
         # Dask walks, hashes and copies a task's arguments several times, and named tuples pickle slowly.
         packed = [pickle.dumps((self.job, [(tuple(ref), stored) for ref, stored in items])) for items in units]
         keys = [(name, uuid.uuid4().hex) for _ in units]
-        functions = [function] * len(keys)
-        return list(self._cluster.client.map(_call_packed, functions, packed, key=keys, fifo_timeout="0s"))
+        client, functions = self._cluster.client, [function] * len(keys)
+        return list(client.map(_call_packed, functions, packed, key=keys, batch_size=GRAPH_BATCHES, fifo_timeout="0s"))
 
 
 class Pairs(_OnCluster):
@@ -201,8 +201,7 @@ class Batches(_OnCluster):
         return self.submit_all([items])[0]
 
     def submit_all(self, units: Sequence[Sequence[Item]]) -> list[Any]:
-        graphs = (units[first : first + GRAPH_BATCHES] for first in range(0, len(units), GRAPH_BATCHES))
-        return [future for some in graphs for future in self._submit_tasks("batch", run_batch, some)]
+        return self._submit_tasks("batch", run_batch, units) if units else []
 
 
 class PairsOrBatches(Pairs):
