@@ -64,15 +64,17 @@ def sample(original, undisturbed, tmp_path):
     return Sample(*copies, tmp_path / "run")
 
 
+def loopback_cluster(workers):
+    """In this process, with one thread for each worker."""
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(
+        n_workers=workers, threads_per_worker=1, processes=False, scheduler_kwargs={"dashboard": False}, **loopback
+    )
+
+
 @pytest.fixture(scope="module")
 def client():
-    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, processes=False, scheduler_kwargs={"dashboard": False}, **loopback
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with loopback_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 

@@ -11,11 +11,11 @@ from types import SimpleNamespace
 
 import pytest
 from dask.callbacks import Callback
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import Client, get_task_stream
 
 import distrec
 from distrec.pipeline import budget, clusters, fan_outs, launch, tasks
-from tests.pipeline.conftest import SCENES, contents
+from tests.pipeline.conftest import SCENES, contents, loopback_cluster
 from tests.pipeline.processes import (
     DaskCluster,
     Gate,
@@ -85,11 +85,7 @@ def test_batches_start_in_the_order_of_their_scenes(sample, monkeypatch):
     monkeypatch.setattr(tasks, "extract", lambda job, item: started.append(item.ref.name) or extract(job, item))
     for name, value in (("UNITS_PER_THREAD", SCENES), ("FIRST_BATCH_SCENES", 1), ("GRAPH_BATCHES", 4)):
         monkeypatch.setattr(fan_outs, name, value)
-    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}, "host": "127.0.0.1"}
-    with (
-        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp://", **quiet) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with loopback_cluster(1) as cluster, Client(cluster, set_as_default=False) as client:
         sample.run(client=client, workers=None, fan_out="batches")
     assert started == sorted(scene.name for scene in sample.scenes.iterdir())
 
@@ -132,8 +128,7 @@ def test_a_scheduler_by_address(sample, undisturbed, client):
 
 
 def test_an_adaptive_cluster_without_a_worker_is_given_a_reason_to_start_one(sample, undisturbed):
-    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}, "host": "127.0.0.1"}
-    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, protocol="tcp://", **quiet) as cluster:
+    with loopback_cluster(0) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
         with Client(cluster, set_as_default=False) as client:
             sample.run(client=client, workers=None, fan_out="batches")
