@@ -1,169 +1,166 @@
 """The layers of distrec's small convolutional networks, on (N, H, W, C) float32 arrays.
 
-A network is a function of such layers. Training runs the same function on another backend.
+A network is a function of such layers. It is traced once into a program, which one kernel runs for picture after
+picture. Training runs the same function on another backend.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Array, Floats, Record, offsets_of
+from distrec.core.convolution import Convolution, Filters, Scratch, convolve
 from distrec.core.kernels import inline_kernel, kernel
-from distrec.core.simd import FLOAT_LANES, dot_add, load, scaled, splat, store, subtract, where_greater
+from distrec.core.simd import FLOAT_LANES, add, load, multiply, splat, store, subtract, where_greater
 
-INPUT_STEPS = 4095  # a convolution multiplies whole numbers, which is twice as fast
-PLACES = 6  # output pixels whose sums are kept in registers together; AVX2 has room for no more
+GIVEN, CONVOLVE, ADD, CONTRAST, DOUBLE, POOL = range(6)
+_LAYER = ("outputs", "side", "stride", "is_tiled", "first_word", "first_output")
+# One operation: where its operands and its result lie in the work space, the first operand's shape, and its layer.
+# A step without a layer has the second operand's size as its `outputs`.
+STEP = np.dtype(
+    [(name, np.int64) for name in ("operation", "first", "second", "result", "height", "width", "channels", *_LAYER)]
+    + [("floor", float32)],
+    align=True,
+)
 
-
-class Convolution(NamedTuple):
-    """A layer's form. It keeps the size of its input, divided by its stride."""
-
-    inputs: int
-    outputs: int  # a multiple of FLOAT_LANES
-    side: int = 3
-    stride: int = 1
-    relu: bool = True
-
-    @property
-    def padding(self) -> int:
-        return (self.side - 1) // 2
+Shape = tuple[int, ...]
 
 
-class Layers:
-    """A network's weights, and the operations that its function may use."""
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """While a function is traced, this stands for the (H, W, C) values of one picture."""
+
+    shape: Shape
+    operation: int = GIVEN
+    operands: tuple["Planes", ...] = ()
+    layer: str = ""
+
+    def __add__(self, other: "Planes") -> "Planes":
+        """`other` has the same shape, or one pixel."""
+        return Planes(self.shape, ADD, (self, other))
+
+
+class Program(NamedTuple):
+    """A traced function. The work space holds its inputs first, and its outputs last."""
+
+    steps: Array  # STEP
+    size: int  # of the work space
+    outputs: list[Shape]
+    scratch_sizes: tuple[int, int]
+
+
+class Network:
+    """A network's weights, and the operations that its function may use. All but `convolve` need whole vectors."""
 
     def __init__(self, forms: Mapping[str, Convolution], package: str, file: str) -> None:
-        self._forms = forms
         with files(package).joinpath(file).open("rb") as stream, np.load(stream) as stored:
-            self._filters = {name: _Filters.of(stored[f"{name}.weight"], stored[f"{name}.bias"]) for name in forms}
+            each = [Filters.of(form, stored[f"{name}.weight"], stored[f"{name}.bias"]) for name, form in forms.items()]
+        self._forms, self._filters = forms, Filters(*map(np.concatenate, zip(*each, strict=True)))
+        firsts = offsets_of([len(one.words) for one in each]), offsets_of([len(one.bias) for one in each])
+        self._layers = {
+            name: (form.outputs, form.side, form.stride, form.is_tiled, word, output, 0 if form.relu else -np.inf)
+            for (name, form), word, output in zip(forms.items(), *firsts, strict=False)
+        }
+        self._programs: dict[tuple[Any, ...], Program] = {}
 
-    def convolve(self, name: str, planes: Floats) -> Floats:
-        form, (count, height, width, _) = self._forms[name], planes.shape
-        out = np.empty((count, height // form.stride, width // form.stride, form.outputs), float32)
-        floor = float32(0 if form.relu else -np.inf)
-        _convolve(planes, self._filters[name], form.stride, form.padding, floor, out)
-        return out
+    def convolve(self, name: str, planes: Planes) -> Planes:
+        form, (height, width, _) = self._forms[name], planes.shape
+        return Planes((height // form.stride, width // form.stride, form.outputs), CONVOLVE, (planes,), name)
 
-    def contrasted(self, first: Floats, second: Floats) -> Floats:
-        """The planes of both and their absolute difference, side by side; `first` has one picture or N."""
-        count, channels = len(second), second.shape[3]
-        out = np.empty((*second.shape[:3], 3 * channels), float32)
-        _contrast(
-            first.reshape(len(first), -1, channels),
-            second.reshape(count, -1, channels),
-            out.reshape(count, -1, 3, channels),
-        )
-        return out
+    def contrasted(self, first: Planes, second: Planes) -> Planes:
+        """The planes of both and their absolute difference, side by side."""
+        return Planes((*first.shape[:2], 3 * first.shape[2]), CONTRAST, (first, second))
 
-    def doubled(self, planes: Floats) -> Floats:
+    def doubled(self, planes: Planes) -> Planes:
         """Repeat each pixel in a square of four."""
-        return planes.repeat(2, axis=1).repeat(2, axis=2)
+        return Planes((2 * planes.shape[0], 2 * planes.shape[1], planes.shape[2]), DOUBLE, (planes,))
 
-    def pooled(self, planes: Floats) -> Floats:
-        """(N, 1, 1, 2 C) the mean and the maximum of each plane."""
-        out = np.empty((len(planes), 1, 1, 2 * planes.shape[3]), float32)
-        _pool(planes.reshape(len(planes), -1, planes.shape[3]), out.reshape(len(planes), 2, -1))
-        return out
+    def pooled(self, planes: Planes) -> Planes:
+        """(1, 1, 2 C) the mean and the maximum of each plane."""
+        return Planes((1, 1, 2 * planes.shape[2]), POOL, (planes,))
 
+    def run(self, function: Callable[..., tuple[Any, ...]], pictures: Floats, *shared: Floats) -> list[Floats]:
+        """`function(self, pictures, *shared)`. The `shared` inputs are (H, W, C), and serve all N pictures."""
+        key = function, pictures.shape[1:], *(one.shape for one in shared)
+        program = self._programs.get(key) or self._programs.setdefault(key, self._traced(*key))
+        count, space, sizes = len(pictures), np.empty(program.size, float32), list(map(math.prod, program.outputs))
+        first = pictures[0].size
+        for one in shared:
+            space[first : first + one.size] = one.ravel()
+            first += one.size
+        rows, scratch = np.empty((count, sum(sizes)), float32), Scratch.of(*program.scratch_sizes)
+        _run(program.steps, self._filters, pictures.reshape(count, -1), space, scratch, rows)
+        return [
+            rows[:, sum(sizes[:k]) : sum(sizes[: k + 1])].reshape(count, *shape)
+            for k, shape in enumerate(program.outputs)
+        ]
 
-class _Filters(NamedTuple):
-    """A layer's weights in whole numbers."""
+    def _traced(self, function: Callable[..., tuple[Planes, ...]], *shapes: Shape) -> Program:
+        """List the steps that the outputs depend on, operands first."""
+        inputs = [Planes(shape) for shape in shapes]
+        outputs, needed = function(self, *inputs), dict.fromkeys(inputs)
 
-    words: Ints  # (blocks of outputs, side, side * inputs / 2, FLOAT_LANES) int32, each of two inputs' int16 weights
-    steps: Floats  # (outputs,) float32 the weight that 1 stands for
-    bias: Floats  # (outputs,) float32
+        def visit(planes: Planes) -> None:
+            if planes not in needed:
+                for operand in planes.operands:
+                    visit(operand)
+                needed[planes] = None
 
-    @classmethod
-    def of(cls, weight: Floats, bias: Floats) -> "_Filters":
-        """From (side, side, inputs, outputs), as finely as no sum can overflow."""
-        sizes = abs(weight.astype(float)).reshape(-1, len(bias))
-        steps = np.maximum(sizes.sum(axis=0) * INPUT_STEPS / 2**30, sizes.max(axis=0) / 32000) + 1e-12
-        pairs = (
-            np.rint(weight / steps).astype(np.int16).reshape(len(weight), -1, 2, len(bias) // FLOAT_LANES, FLOAT_LANES)
-        )
-        words = np.ascontiguousarray(pairs.transpose(3, 0, 1, 4, 2)).view(np.int32)[..., 0]
-        return cls(words, steps.astype(float32), bias.astype(float32))
-
-
-@kernel
-def _contrast(first: Floats, second: Floats, out: Floats) -> None:
-    zero = splat(float32(0))
-    for n in range(len(second)):
-        one, other, target = first[n % len(first)], second[n], out[n]
-        for pixel in range(second.shape[1]):
-            for c in range(0, second.shape[2], FLOAT_LANES):
-                a, b = load(one[pixel], c), load(other[pixel], c)
-                store(target[pixel, 0], c, a)
-                store(target[pixel, 1], c, b)
-                store(target[pixel, 2], c, where_greater(subtract(a, b), zero, subtract(a, b), subtract(b, a)))
-
-
-@kernel
-def _pool(planes: Floats, out: Floats) -> None:
-    for n in range(len(planes)):
-        for c in range(planes.shape[2]):
-            out[n, 0, c], out[n, 1, c] = 0, planes[n, 0, c]
-        for pixel in range(planes.shape[1]):
-            for c in range(planes.shape[2]):
-                out[n, 0, c] += planes[n, pixel, c] * float32(1 / planes.shape[1])
-                out[n, 1, c] = max(out[n, 1, c], planes[n, pixel, c])
+        for output in outputs:
+            visit(output)
+        placed = [*(planes for planes in needed if planes not in outputs), *outputs]
+        offsets = offsets_of([math.prod(planes.shape) for planes in placed]).tolist()
+        at, steps = dict(zip(placed, offsets, strict=False)), []
+        for planes in list(needed)[len(inputs) :]:
+            first, second = planes.operands[0], planes.operands[-1]
+            layer = self._layers.get(planes.layer) or (math.prod(second.shape), *[0] * len(_LAYER))
+            steps.append((planes.operation, at[first], at[second], at[planes], *first.shape, *layer))
+        padded = max((height + 3) * (width + 3) * channels for height, width, channels in (one.shape for one in needed))
+        scratch_sizes = padded, max(planes.shape[2] for planes in needed)
+        return Program(np.array(steps, STEP), offsets[-1], [planes.shape for planes in outputs], scratch_sizes)
 
 
 @kernel
-def _convolve(planes: Floats, filters: _Filters, stride: int, padding: int, floor: float32, out: Floats) -> None:
-    count, height, width, inputs = planes.shape
-    rows, columns, outputs = out.shape[1:]
-    padded = np.zeros((height + 2 * padding, (width + 2 * padding) * inputs), np.int16)
-    words, pixels = padded.view(np.int32), rows * columns
-    starts, ends = np.empty(pixels + PLACES, np.int64), np.empty(pixels + PLACES, np.int64)
-    for k in range(len(starts)):
-        pixel = min(k, pixels - 1)  # the last is repeated to fill its group
-        starts[k] = stride * (pixel // columns * words.shape[1] + pixel % columns * inputs // 2)
-        ends[k] = pixel * outputs
-    lines, gains = planes.reshape(count, height, width * inputs), np.empty(outputs, float32)
-    bits = planes.reshape(count, -1).view(np.int32)
-    for n in range(count):
-        step = _round_into(lines[n], bits[n], padded[padding:], padding * inputs)
-        for output in range(outputs):
-            gains[output] = step * filters.steps[output]
-        for block in range(len(filters.words)):
-            first = block * FLOAT_LANES
-            gain, bias, lowest = load(gains, first), load(filters.bias, first), splat(floor)
-            for k in range(0, pixels, PLACES):
-                for place, total in enumerate(_sums_at(words, starts[k:], filters.words[block])):
-                    value = scaled(total, gain, bias)
-                    store(out[n], ends[k + place] + first, where_greater(value, lowest, value, lowest))
+def _run(steps: Array, filters: Filters, pictures: Floats, space: Floats, scratch: Scratch, rows: Floats) -> None:
+    for n in range(len(pictures)):
+        _copy(pictures[n], space, pictures.shape[1])
+        for k in range(len(steps)):
+            _take_step(steps[k], filters, space, scratch)
+        _copy(space[len(space) - rows.shape[1] :], rows[n], rows.shape[1])
 
 
 @inline_kernel
-def _round_into(lines: Floats, bits: Ints, out: Ints, first: int) -> float32:
-    """Round one picture to INPUT_STEPS of its greatest magnitude, and return the step. `bits` are its own."""
-    most = float32(1e-6).view(np.int32)
-    for k in range(len(bits)):  # magnitudes order as their bits do, whose maximum vectorises
-        most = max(most, np.int32(bits[k] & np.int32(0x7FFFFFFF)))
-    gain = float32(INPUT_STEPS) / np.int32(most).view(float32)
-    for y in range(len(lines)):
-        source, target = lines[y], out[y, first:]
-        for i in range(len(source)):
-            target[i] = np.int32(np.rint(source[i] * gain))
-    return float32(1) / gain
+def _copy(source: Floats, target: Floats, count: int) -> None:
+    for k in range(count):
+        target[k] = source[k]
 
 
 @inline_kernel
-def _sums_at(words: Ints, starts: Ints, weights: Ints) -> tuple[Ints, ...]:
-    """One block of outputs at six pixels."""
-    a = b = c = d = e = f = splat(np.int32(0))
-    for row in range(weights.shape[0]):
-        line = words[row]
-        for tap in range(weights.shape[1]):
-            weight = load(weights[row], tap * FLOAT_LANES)
-            a = dot_add(a, line, starts[0] + tap, weight)
-            b = dot_add(b, line, starts[1] + tap, weight)
-            c = dot_add(c, line, starts[2] + tap, weight)
-            d = dot_add(d, line, starts[3] + tap, weight)
-            e = dot_add(e, line, starts[4] + tap, weight)
-            f = dot_add(f, line, starts[5] + tap, weight)
-    return a, b, c, d, e, f
+def _take_step(step: Record, filters: Filters, space: Floats, scratch: Scratch) -> None:
+    first, second, out = space[step.first :], space[step.second :], space[step.result :]
+    if step.operation == CONVOLVE:
+        convolve(first, step, filters, scratch, out)
+        return
+    channels, pixels = step.channels, step.height * step.width
+    for pixel in range(pixels):
+        for c in range(0, channels, FLOAT_LANES):
+            a = load(first, pixel * channels + c)
+            if step.operation == ADD:
+                store(out, pixel * channels + c, add(a, load(second, pixel * channels * (step.outputs > channels) + c)))
+            elif step.operation == CONTRAST:
+                b = load(second, pixel * channels + c)
+                for part, value in enumerate((a, b, where_greater(a, b, subtract(a, b), subtract(b, a)))):
+                    store(out, (3 * pixel + part) * channels + c, value)
+            elif step.operation == DOUBLE:
+                corner = 2 * (pixel + pixel // step.width * step.width)
+                for place in (corner, corner + 1, corner + 2 * step.width, corner + 2 * step.width + 1):
+                    store(out, place * channels + c, a)
+            else:
+                share, most = multiply(a, splat(float32(1 / pixels))), load(out, channels + c) if pixel else a
+                store(out, c, add(load(out, c), share) if pixel else share)
+                store(out, channels + c, where_greater(a, most, a, most))

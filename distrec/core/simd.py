@@ -1,4 +1,4 @@
-"""Vectors of 64 bytes for kernels, where a loop must keep several sums in registers and LLVM would not.
+"""Vectors for kernels, where a loop must keep several sums in registers and LLVM would not.
 
 They are plain LLVM vectors, which each CPU splits into the registers that it has. Nothing checks bounds or alignment.
 """
@@ -15,7 +15,7 @@ FLOAT_LANES = 16
 
 
 class Vector(types.Type):
-    """The Numba type of a vector of uint8, int32 or float32."""
+    """The Numba type of a vector of 64 uint8, or of 16 int16, int32 or float32."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -119,14 +119,23 @@ def where_greater(_: Any, first: Any, second: Any, then: Any, otherwise: Any) ->
 
 
 @_operation
-def any_greater(_: Any, first: Any, second: Any) -> Any:
-    """`(first > second).any()`, for uint8."""
+def greater_bits(_: Any, first: Any, second: Any) -> Any:
+    """`first > second` for uint8, as the bits of an int64, from the lowest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = builder.bitcast(builder.icmp_unsigned(">", *arguments), ir.IntType(BYTE_LANES))
-        return builder.icmp_unsigned("!=", lanes, ir.Constant(lanes.type, 0))
+        return builder.bitcast(builder.icmp_unsigned(">", *arguments), ir.IntType(BYTE_LANES))
 
-    return types.boolean(first, second), generate
+    return types.int64(first, second), generate
+
+
+@_operation
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The number of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
+
+    return bits(bits), generate
 
 
 @_operation
@@ -155,5 +164,16 @@ def add(_: Any, first: Any, second: Any) -> Any:
 
 @_operation
 def subtract(_: Any, first: Any, second: Any) -> Any:
-    """`first - second`, for float32."""
-    return first(first, second), lambda context, builder, signature, arguments: builder.fsub(*arguments)
+    """`first - second`."""
+    is_float = first.is_float
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fsub(*arguments) if is_float else builder.sub(*arguments)
+
+    return first(first, second), generate
+
+
+@_operation
+def multiply(_: Any, first: Any, second: Any) -> Any:
+    """`first * second`, for float32."""
+    return first(first, second), lambda context, builder, signature, arguments: builder.fmul(*arguments)

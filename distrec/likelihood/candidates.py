@@ -12,7 +12,7 @@ from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, similarities_
 from distrec.library.patches import CELL_PX, Patch
 from distrec.library.references import Reference
 from distrec.likelihood.edge_measures import EDGE_MEASURES, edge_measures
-from distrec.likelihood.network import judge
+from distrec.likelihood.network import gate, judge
 from distrec.likelihood.picture_measures import PICTURE_MEASURES, picture_measures
 from distrec.likelihood.side_measures import SIDE_MEASURES
 from distrec.matching.crops import crops_of
@@ -110,7 +110,7 @@ def join_candidates(parts: Sequence[Candidates]) -> Candidates:
 def coarse_odds(levels: Levels, reference: Reference, warps: Floats) -> Floats:
     """The quick network's log odds on the smallest patch, which is enough to rule most hypotheses out."""
     patch = templates_of(reference).patches[0]
-    return judge(patch, crops_of(levels, patch, warps), reference.shape_only, False).same if len(warps) else np.zeros(0)
+    return gate(patch, crops_of(levels, patch, warps), reference.shape_only) if len(warps) else np.zeros(0)
 
 
 def compare(levels: Levels, number: int, reference: Reference, hypotheses: Hypotheses, odds: Floats) -> Candidates:
@@ -132,7 +132,7 @@ def compare(levels: Levels, number: int, reference: Reference, hypotheses: Hypot
 def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: Hypotheses, patch: Patch) -> Candidates:
     templates, warps, count = templates_of(reference), hypotheses.warps, len(hypotheses.warps)
     crops = crops_of(levels, patch, warps)
-    verdicts = judge(patch, crops, reference.shape_only, True)
+    verdicts = judge(patch, crops, reference.shape_only)
     cells = np.empty((*verdicts.visible.shape, PLANES), np.float32)
     cells[..., WEIGHT] = patch.cell_weights * (crops[:, CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX, 3] > 0)
     cells[..., VISIBLE] = visible = _probability(verdicts.visible)

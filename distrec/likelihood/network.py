@@ -11,8 +11,9 @@ import numpy as np
 from numpy import float32
 
 from distrec.core.arrays import Array, Floats
+from distrec.core.convolution import Convolution
 from distrec.core.kernels import int64, kernel
-from distrec.core.layers import Convolution, Layers
+from distrec.core.layers import Network
 from distrec.library.patches import Patch
 from distrec.library.references import KNOWN, MASK
 
@@ -39,7 +40,7 @@ QUICK = _forms(16, 32, 64, 16)  # a gate, which knows only the smallest patch
 THOROUGH = _forms(32, 48, 96, 16)
 NOISE = 3.0  # grey levels added to a picture's contrast before it is divided by that
 KEPT_PATCHES = 512  # whose stems one process keeps, of 16 to 300 kB each
-PIXELS_AT_ONCE = 1 << 14  # so that the layers' outputs stay in the cache
+PIXELS_AT_ONCE = 1 << 15  # so that the input planes stay in the cache
 
 
 class Verdicts(NamedTuple):
@@ -52,33 +53,48 @@ class Verdicts(NamedTuple):
 
 def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
     """From the `input_planes` of one or N models and of N crops to the fields of `Verdicts`."""
-    return _compared(layers, _stem(layers, model), _stem(layers, crops))
+    same, maps = _compared(layers, crops, *_stem(layers, model))
+    return same[:, 0, 0, 0], maps[..., 0], maps[..., 1]
 
 
-def _stem(layers: Any, planes: Any) -> Any:
-    return layers.convolve("stem2", layers.convolve("stem1", planes))
+def _stem(layers: Any, planes: Any) -> tuple[Any]:
+    return (layers.convolve("stem2", layers.convolve("stem1", planes)),)
 
 
-def _compared(layers: Any, expected: Any, seen: Any) -> tuple[Any, Any, Any]:
-    cells = layers.convolve("fuse", layers.contrasted(expected, seen))
+def _compared(layers: Any, crops: Any, expected: Any) -> tuple[Any, Any]:
+    cells = layers.convolve("fuse", layers.contrasted(expected, *_stem(layers, crops)))
     cells = cells + layers.convolve("cells", cells)
     wide = layers.convolve("down", cells)
     wide = wide + layers.convolve("wide", wide)
     wide = layers.convolve("informed", wide + layers.convolve("whole", layers.pooled(wide)))
     same = layers.convolve("same", layers.convolve("summary", layers.pooled(wide)))
     maps = layers.convolve("maps", layers.convolve("refined", cells + layers.doubled(layers.convolve("up", wide))))
-    return same[:, 0, 0, 0], maps[..., 0], maps[..., 1]
+    return same, maps
 
 
-def judge(patch: Patch, crops: Array, shape_only: bool, thorough: bool) -> Verdicts:
-    """Compare one or more crops with a patch, which must be a reference's smallest unless `thorough`."""
-    layers, (mask, expected) = _layers(thorough), _prepared(patch, shape_only, thorough)
+def _same(layers: Any, crops: Any, expected: Any) -> tuple[Any]:
+    return _compared(layers, crops, expected)[:1]
+
+
+def gate(patch: Patch, crops: Array, shape_only: bool) -> Floats:
+    """The quick network's `same` for one or more crops and a reference's smallest patch."""
+    return _outputs(_same, patch, crops, shape_only, False)[0][:, 0, 0, 0]
+
+
+def judge(patch: Patch, crops: Array, shape_only: bool) -> Verdicts:
+    """The thorough network's verdicts on one or more crops."""
+    same, maps = _outputs(_compared, patch, crops, shape_only, True)
+    return Verdicts(same[:, 0, 0, 0], maps[..., 0], maps[..., 1])
+
+
+def _outputs(function: Any, patch: Patch, crops: Array, shape_only: bool, thorough: bool) -> list[Floats]:
+    mask, expected = _prepared(patch, shape_only, thorough)
     step = max(PIXELS_AT_ONCE // mask.size, 1)
     parts = [
-        _compared(layers, expected, _stem(layers, input_planes(crops[first : first + step], mask, np.zeros(1, bool))))
+        _network(thorough).run(function, input_planes(crops[first : first + step], mask, np.zeros(1, bool)), expected)
         for first in range(0, len(crops), step)
     ]
-    return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+    return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @lru_cache(maxsize=KEPT_PATCHES)
@@ -86,7 +102,7 @@ def _prepared(patch: Patch, shape_only: bool, thorough: bool) -> tuple[Array, Fl
     """A patch's mask, and its half of the network."""
     mask = np.ascontiguousarray(patch.planes[None, ..., MASK])
     planes = input_planes(patch.planes[None].take([0, 1, 2, KNOWN], axis=3), mask, np.array([shape_only]))
-    return mask, _stem(_layers(thorough), planes)
+    return mask, _network(thorough).run(_stem, planes)[0][0]
 
 
 def input_planes(pictures: Array, masks: Array, colourless: Array) -> Floats:
@@ -125,5 +141,5 @@ def _fill_planes(pictures: Array, masks: Array, colourless: Array, planes: Float
 
 
 @cache
-def _layers(thorough: bool) -> Layers:
-    return Layers(THOROUGH, __package__, "thorough.npz") if thorough else Layers(QUICK, __package__, "quick.npz")
+def _network(thorough: bool) -> Network:
+    return Network(THOROUGH, __package__, "thorough.npz") if thorough else Network(QUICK, __package__, "quick.npz")

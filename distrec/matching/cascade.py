@@ -13,7 +13,7 @@ from distrec.library.references import MASK, Reference
 from distrec.matching.crops import crops_of
 from distrec.matching.limits import is_allowed
 from distrec.matching.refine import Stage, refine
-from distrec.matching.sweep import sweep, swept_sizes
+from distrec.matching.sweep import promising, size_penalty, sweep, swept_sizes
 from distrec.matching.templates import MIN_INNER_EDGES, Templates
 
 COARSE = Stage(size_px=16.0, points=48, steps=2, freedoms=AFFINE)
@@ -21,10 +21,7 @@ MIDDLE = Stage(size_px=32.0, points=96, steps=3, freedoms=AFFINE)
 TURNED = Stage(size_px=45.0, points=128, steps=1, freedoms=AFFINE)
 FINE = Stage(size_px=64.0, points=160, steps=3, freedoms=PROJECTIVE)
 
-# A stage keeps so many at least, and all that reach RIVALRY of the merit at RIVAL_RANK.
-KEPT_PEAKS, KEPT_COARSE = 160, 64
-RIVALRY, RIVAL_RANK = 0.72, 8
-SMALL_PENALTY = 0.07  # of merit for each halving of the size below MIDDLE's, as chance agrees more with fewer pixels
+KEPT_COARSE = 64  # see `promising`
 SAME_PLACE = 0.17  # units; see `leaders_of`
 TURNS_KEPT, TURN_RIVALRY = 2, 0.8  # of one place, if the second's agreement is this fraction of the first's
 
@@ -70,10 +67,8 @@ def _refined_peaks(
     middle, reach = reference.angle_window
     reach = min(reach, math.pi / reference.symmetry) if reference.symmetry else 0.0
     peaks = sweep(levels, edges, swept_sizes(*swept_range(reference, width, height)), middle, reach, generosity)
-    kept = _promising(peaks.score - 0.5 * _penalty(abs(peaks.similarity)), generosity * KEPT_PEAKS)
-    warps = similarity_warps(peaks.centre[kept], peaks.similarity[kept])
-    penalty = _penalty(abs(peaks.similarity[kept]))
-    kept = _promising(refine(levels, edges, warps, COARSE) - penalty, generosity**2 * KEPT_COARSE)
+    warps, penalty = similarity_warps(peaks.centre, peaks.similarity), size_penalty(abs(peaks.similarity))
+    kept = promising(refine(levels, edges, warps, COARSE) - penalty, generosity**2 * KEPT_COARSE)
     warps = warps[kept]
     return warps, refine(levels, edges, warps, MIDDLE) - penalty[kept]
 
@@ -117,14 +112,3 @@ def best_turns(levels: Levels, reference: Reference, templates: Templates, warps
     refine(levels, templates.edges, kept, FINE)
     allowed = is_allowed(reference, templates.edges.radius, kept, roughness=1.5)
     return kept[allowed], places[allowed]
-
-
-def _penalty(sizes: Floats) -> Floats:
-    return SMALL_PENALTY * np.log2(np.maximum(MIDDLE.size_px / sizes, 1))
-
-
-def _promising(merits: Floats, at_least: int) -> Ints:
-    order = np.argsort(-merits, kind="stable")
-    if len(order) <= at_least:
-        return order
-    return order[: max(at_least, int(np.count_nonzero(merits >= RIVALRY * merits[order[RIVAL_RANK]])))]

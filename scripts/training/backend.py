@@ -47,7 +47,7 @@ class TorchLayers(nn.Module):
         return torch.cat([planes.mean(dim=(1, 2), keepdim=True), planes.amax(dim=(1, 2), keepdim=True)], dim=3)
 
     def save(self, path):
-        """Write the weights as `Layers` reads them, and beside them a state from which training can go on."""
+        """Write the weights as `Network` reads them, and beside them a state from which training can go on."""
         arrays = {}
         for name, convolution in self.convolutions.items():
             arrays[f"{name}.weight"] = convolution.weight.permute(2, 3, 1, 0)

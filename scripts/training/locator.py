@@ -66,9 +66,8 @@ def train(squares, seconds, path, start=None, rate=4e-3):
         batch = np.rot90(squares[rng.integers(len(squares), size=BATCH)], rng.integers(4), (1, 2))[
             :, :: rng.choice([-1, 1])
         ]
-        log_odds = locator.network(
-            layers, torch.from_numpy(locator.input_planes(batch[..., rng.permutation(3)]))
-        ).float()
+        planes = torch.from_numpy(locator.input_planes(batch[..., rng.permutation(3)]))
+        log_odds = locator.network(layers, planes)[0][..., 0].float()
         truth, found = torch.from_numpy(batch[..., 3] / np.float32(255)), torch.sigmoid(log_odds)
         shared = (found * truth).sum(dim=(1, 2))
         overlap = shared / ((found + truth).sum(dim=(1, 2)) - shared + 1)

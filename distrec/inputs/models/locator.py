@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from distrec.core.arrays import Floats, Pixels
-from distrec.core.layers import Convolution, Layers
+from distrec.core.convolution import Convolution
+from distrec.core.layers import Network
 
 SIDE_PX = 64  # a picture is squeezed to a square of this
 WEIGHTS_FILE = "locator.npz"
@@ -30,8 +31,8 @@ FORMS = {
 }
 
 
-def network(layers: Any, planes: Any) -> Any:
-    """From (N, SIDE_PX, SIDE_PX, 8) `input_planes` to (N, SIDE_PX, SIDE_PX) log odds of being object."""
+def network(layers: Any, planes: Any) -> tuple[Any]:
+    """From (N, SIDE_PX, SIDE_PX, 8) `input_planes` to planes of which the first is the log odds of being object."""
     full = layers.convolve("down0", planes)
     half = layers.convolve("down1", full)
     quarter = layers.convolve("mix2", layers.convolve("down2", half))
@@ -41,7 +42,7 @@ def network(layers: Any, planes: Any) -> Any:
     features = layers.convolve("mix4", features)
     for name, skip in (("up3", eighth), ("up2", quarter), ("up1", half)):
         features = layers.convolve(name, layers.doubled(features) + skip)
-    return layers.convolve("object", layers.doubled(features) + full)[..., 0]
+    return (layers.convolve("object", layers.doubled(features) + full),)
 
 
 def squeezed(pixels: Pixels) -> Pixels:
@@ -64,11 +65,11 @@ def object_probability(pixels: Pixels) -> Floats:
     """(H, W) float32 probability that each pixel lies within the object's outer outline."""
     square = squeezed(pixels)
     flips = (np.s_[:], np.s_[::-1], np.s_[:, ::-1], np.s_[::-1, ::-1])
-    log_odds = network(_layers(), input_planes(np.stack([square[flip] for flip in flips])))
+    log_odds = _network().run(network, input_planes(np.stack([square[flip] for flip in flips])))[0][..., 0]
     mean = np.mean([one[flip] for one, flip in zip(log_odds, flips, strict=True)], axis=0)
     return 0.5 + 0.5 * np.tanh(cv2.resize(mean, pixels.shape[1::-1]) / 2)
 
 
 @cache
-def _layers() -> Layers:
-    return Layers(FORMS, __package__, WEIGHTS_FILE)
+def _network() -> Network:
+    return Network(FORMS, __package__, WEIGHTS_FILE)
