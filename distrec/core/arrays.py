@@ -35,7 +35,9 @@ def unnest(prefix: str, arrays: Arrays) -> Arrays:
 
 def offsets_of(counts: Any) -> Ints:
     """Where each of N consecutive runs of the given lengths starts, and where the last ends: (N + 1,) int64."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    offsets[1:] = counts
+    return offsets.cumsum()
 
 
 def runs_of(values: Array) -> Ints:

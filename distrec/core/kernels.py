@@ -52,6 +52,11 @@ def inline_kernel(function: Function) -> Function:
     return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
+def plain(compiled: Function) -> Function:
+    """The Python function of an inline kernel, which Python cannot call itself."""
+    return cast(Function, getattr(compiled, "py_func", compiled))
+
+
 def _compile(function: Function, **options: bool) -> Function:
     jit = _numba.njit(nogil=True, fastmath=_VECTOR_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))

@@ -177,3 +177,27 @@ def subtract(_: Any, first: Any, second: Any) -> Any:
 def multiply(_: Any, first: Any, second: Any) -> Any:
     """`first * second`, for float32."""
     return first(first, second), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+
+
+@_operation
+def multiply_add(_: Any, first: Any, second: Any, total: Any) -> Any:
+    """`first * second + total`, for float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(builder.fmul(*arguments[:2], flags=["contract"]), arguments[2], flags=["contract"])
+
+    return first(first, second, total), generate
+
+
+@_operation
+def lane_sum(_: Any, vector: Any) -> Any:
+    """`vector.sum()`, for float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = arguments[0]
+        while count := total.type.count // 2:
+            lanes = (ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(k, k + count))) for k in (0, count))
+            total = builder.fadd(*(builder.shuffle_vector(total, total, half) for half in lanes))
+        return builder.extract_element(total, ir.Constant(ir.IntType(32), 0))
+
+    return types.float32(vector), generate

@@ -10,6 +10,7 @@ import numpy as np
 from distrec.core.arrays import Array, Floats, Ints
 from distrec.core.kernels import inline_kernel, kernel
 from distrec.geometry.planar import dot, norm, unit
+from distrec.geometry.warps import similarities_of
 
 RADIUS = 0.45  # root mean square distance of an outline from its centroid
 SIZE_SLACK = 1.5  # a pose's partner may be this much larger, and so this much further off
@@ -41,16 +42,22 @@ def pose_gap(centre: complex, similarity: complex, other_centre: complex, other:
 
 def leaders_of(centres: Array, similarities: Array, symmetry: int, max_distance: float) -> Ints:
     """For each of N poses, best first, the first one within `max_distance` that leads itself."""
-    by_x = centres.real.argsort()
-    leaders = np.full(len(centres), -1)
-    _gather(np.array(centres), np.array(similarities), symmetry, by_x, by_x.argsort(), max_distance, leaders)
-    return leaders
+    leaders = np.empty((2, len(centres)), np.int64)
+    _gather(centres, similarities, symmetry, centres.real.argsort(), max_distance, leaders[0], leaders[1])
+    return leaders[0]
+
+
+def leading_warps(warps: Floats, symmetry: int, max_distance: float) -> Ints:
+    """`leaders_of` the poses of (N, WARP_SIZE) warps."""
+    return leaders_of(*similarities_of(warps)[:2], symmetry, max_distance)
 
 
 @kernel
 def _gather(
-    centres: Array, similarities: Array, symmetry: int, by_x: Ints, ranks: Ints, max_distance: float, leaders: Floats
+    centres: Array, similarities: Array, symmetry: int, by_x: Ints, max_distance: float, leaders: Ints, ranks: Ints
 ) -> None:
+    for rank in range(len(by_x)):
+        leaders[rank], ranks[by_x[rank]] = -1, rank
     for one in range(len(centres)):
         if leaders[one] >= 0:
             continue

@@ -46,11 +46,18 @@ def similarities_of(warps: Floats) -> tuple[Array, Array, Array]:
 
 def turned(warps: Floats, rotors: Array) -> Floats:
     """The N * R warps that first turn the model by each of R complex `rotors`. Bends are dropped."""
-    result = np.zeros((len(warps), len(rotors), WARP_SIZE))
-    columns = (warps[:, None, 0:BENDS:3] + 1j * warps[:, None, 1:BENDS:3]) * rotors.conj()[:, None]
-    result[..., 0:BENDS:3], result[..., 1:BENDS:3] = columns.real, columns.imag
-    result[..., 2:BENDS:3] = warps[:, None, 2:BENDS:3]
-    return result.reshape(-1, WARP_SIZE)
+    result = np.zeros((len(warps) * len(rotors), WARP_SIZE))
+    _turn(warps, rotors, result)
+    return result
+
+
+@kernel
+def _turn(warps: Floats, rotors: Array, result: Floats) -> None:
+    for n in range(len(result)):
+        warp, rotor = warps[n // len(rotors)], rotors[n % len(rotors)]
+        for row in range(0, BENDS, 3):
+            columns = complex(warp[row], warp[row + 1]) * rotor.conjugate()
+            result[n, row], result[n, row + 1], result[n, row + 2] = columns.real, columns.imag, warp[row + 2]
 
 
 @kernel

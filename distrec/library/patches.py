@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -26,10 +27,18 @@ class Patch:
     size_px: float  # pixels per unit
     cell_weights: Floats  # (H / CELL_PX, W / CELL_PX) float32 how much of each cell is object
 
-    @property
+    @cached_property
     def from_cells(self) -> Floats:
         """(3, 3) from the grid in which a cell is a unit square, to units."""
         return self.to_units @ similarity(0, CELL_PX)
+
+    @cached_property
+    def to_cells(self) -> Floats:
+        return np.linalg.inv(self.from_cells)
+
+    @cached_property
+    def from_units(self) -> Floats:
+        return np.linalg.inv(self.to_units)
 
 
 def patches_of(picture: Picture, hull: Floats) -> tuple[Patch, ...]:

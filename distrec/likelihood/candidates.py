@@ -1,18 +1,21 @@
 """Hypotheses that have been compared with their model's picture: all that Stage 2 knows of them."""
 
 import math
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from distrec.core.arrays import Array, Floats, Ints, offsets_of
+from distrec.core.kernels import kernel
 from distrec.features.levels import Levels
-from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, similarities_of
-from distrec.library.patches import CELL_PX, Patch
+from distrec.geometry.warps import BENDS, WARP_SIZE, homographies, linear_part, similarities_of
+from distrec.library.patches import CELL_PX
 from distrec.library.references import Reference
 from distrec.likelihood.edge_measures import EDGE_MEASURES, edge_measures
-from distrec.likelihood.network import gate, judge
+from distrec.likelihood.network import Verdicts, gate, judge
 from distrec.likelihood.picture_measures import PICTURE_MEASURES, picture_measures
 from distrec.likelihood.side_measures import SIDE_MEASURES
 from distrec.matching.crops import crops_of
@@ -51,6 +54,7 @@ MEASURES = (
     "shape_only",
 )
 MEASURE_TYPE = np.dtype([(name, np.float32) for name in MEASURES])
+_HAND_MADE = slice(MEASURES.index("loose_found"), MEASURES.index("size"))
 
 # The planes of a candidate's cells: how much of each is object and in the frame, and the probabilities that it shows
 # the object, and that it shows something else than the model has there; then the fractions of all its edges that are
@@ -117,60 +121,53 @@ def compare(levels: Levels, number: int, reference: Reference, hypotheses: Hypot
     """Compare each hypothesis on the largest patch that says more, given its `coarse_odds`."""
     templates = templates_of(reference)
     patches = templates.patches[: 2 + (templates.inner_edges >= MIN_INNER_EDGES)]  # a plain one needs no more
-    sizes = np.minimum(abs(similarities_of(hypotheses.warps)[1]), reference.size_px)
-    finest = np.searchsorted([patch.size_px for patch in patches[1:]], MAX_ENLARGEMENT * sizes)
-    finest[(odds < LARGEST_PATCH_ODDS) & (hypotheses.aligned < LARGEST_PATCH_CELLS) & (finest > 1)] = 1
+    limits, size_px = [patch.size_px / MAX_ENLARGEMENT for patch in patches[1:]], reference.size_px
+    sizes = abs(similarities_of(hypotheses.warps)[1]).tolist()
+    is_earned = (odds >= LARGEST_PATCH_ODDS) | (hypotheses.aligned >= LARGEST_PATCH_CELLS)
+    members = defaultdict(list)
+    for k, (size, earned) in enumerate(zip(sizes, is_earned.tolist(), strict=True)):
+        members[min(bisect_left(limits, min(size, size_px)), 1 + earned)].append(k)
     parts = []
-    for patch in np.unique(finest).tolist():
-        part = _compare_on(levels, number, reference, hypotheses.take(finest == patch), patches[patch])
-        part.measures["patch"] = patch
-        part.measures["coarse_odds"] = odds[finest == patch].clip(-MAX_ODDS, MAX_ODDS)
-        parts.append(part)
+    for patch, some in sorted(members.items()):
+        which = np.array(some) if len(members) > 1 else slice(None)
+        parts.append(_compare_on(levels, number, reference, hypotheses.take(which), odds[which], patch))
     return join_candidates(parts)
 
 
-def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: Hypotheses, patch: Patch) -> Candidates:
-    templates, warps, count = templates_of(reference), hypotheses.warps, len(hypotheses.warps)
-    crops = crops_of(levels, patch, warps)
-    verdicts = judge(patch, crops, reference.shape_only)
-    cells = np.empty((*verdicts.visible.shape, PLANES), np.float32)
-    cells[..., WEIGHT] = patch.cell_weights * (crops[:, CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX, 3] > 0)
-    cells[..., VISIBLE] = visible = _probability(verdicts.visible)
-    cells[..., DIFFERS] = _probability(verdicts.differs)
-    area = cells[..., WEIGHT].sum(axis=(1, 2)) + 1e-3
-    edges, sides, pixels, cells[..., EDGES_FOUND:] = edge_measures(
-        levels, templates.edges, patch, warps, crops, visible
-    )
-    pictures = picture_measures(patch, crops, visible)
-    _, similarities, stretches = similarities_of(hypotheses.outlines)
-    size = np.log(abs(similarities) * np.sqrt(abs(1 - abs(stretches) ** 2)))
-    is_free, scale = reference.scale is None, size - math.log(reference.unit)
+class _Traits(NamedTuple):
+    """What the measures need of a reference and its patch."""
 
-    measures = np.zeros(count, MEASURE_TYPE)
-    measures["odds"] = verdicts.same.clip(-MAX_ODDS, MAX_ODDS)
-    measures["in_frame"] = area / (patch.cell_weights.sum() + 1e-3)
-    measures["shown"] = (cells[..., WEIGHT] * visible).sum(axis=(1, 2)) / area
-    measures["worst_difference"] = verdicts.differs.max(axis=(1, 2)).clip(-MAX_ODDS, MAX_ODDS)
-    measures["difference"] = np.log(cells[..., DIFFERS].sum(axis=(1, 2)) / area + 1e-3)
-    table, first = measures.view(np.float32).reshape(count, -1), MEASURES.index("loose_found")
-    table[:, first : MEASURES.index("size")] = np.hstack(
-        [one.view(np.float32).reshape(count, -1) for one in (edges, sides, pictures)]
+    patch: int
+    unit: float
+    sizes: tuple[float, float]
+    free_scale: bool
+    inner_edges: float
+    edge_length: float
+    shape_only: bool
+
+
+def _compare_on(
+    levels: Levels, number: int, reference: Reference, hypotheses: Hypotheses, odds: Floats, patch_number: int
+) -> Candidates:
+    templates, warps, count = templates_of(reference), hypotheses.warps, len(hypotheses.warps)
+    patch, shape_only = templates.patches[patch_number], reference.shape_only
+    crops = crops_of(levels, patch, warps)
+    verdicts = judge(patch, crops, shape_only)
+    chances = 0.5 + 0.5 * np.tanh(0.5 * verdicts.cells)
+    cells, measures = np.empty((*chances.shape[1:], PLANES), np.float32), np.empty(count, MEASURE_TYPE)
+    edges, sides, pixels, cells[..., EDGES_FOUND:] = edge_measures(
+        levels, templates.edges, patch, warps, crops, chances[0]
     )
-    measures["size"] = size
-    measures["stretch"] = abs(stretches)
-    measures["perspective"] = np.hypot(warps[:, 6], warps[:, 7])
-    measures["bend"] = np.linalg.norm(warps[:, BENDS:], axis=1)
-    measures["beyond_range"] = abs(size - size.clip(*np.log(reference.sizes)))
-    measures["free_scale"] = is_free
-    measures["smaller"] = is_free * np.maximum(-scale, 0)
-    measures["larger"] = is_free * np.maximum(scale, 0)
-    measures["by_contour"] = hypotheses.proposers & BY_CONTOUR
-    measures["votes"] = np.log1p(hypotheses.votes)
-    measures["aligned"] = np.log1p(hypotheses.aligned)
-    measures["agreement"] = hypotheses.agreement
-    measures["inner_edges"] = templates.inner_edges
-    measures["edge_length"] = math.log(templates.edge_length)
-    measures["shape_only"] = reference.shape_only
+    parts = [
+        one.view(np.float32).reshape(count, -1) for one in (edges, sides, picture_measures(patch, crops, chances[0]))
+    ]
+    np.concatenate(parts, axis=1, out=measures.view(np.float32).reshape(count, -1)[:, _HAND_MADE])
+    _measure_cells(patch.cell_weights, crops, verdicts, chances, cells, measures)
+    is_free = reference.scale is None
+    traits = _Traits(
+        patch_number, reference.unit, reference.sizes, is_free, templates.inner_edges, templates.edge_length, shape_only
+    )
+    _measure_hypotheses(hypotheses, odds, traits, measures)
     return Candidates(
         np.full(count, number),
         warps,
@@ -179,10 +176,46 @@ def _compare_on(levels: Levels, number: int, reference: Reference, hypotheses: H
         measures,
         edges["error_px"][:, 1] * pixels,
         homographies(warps) @ patch.from_cells,
-        np.tile(patch.cell_weights.shape, (count, 1)),
+        np.full((count, 2), patch.cell_weights.shape),
         cells.reshape(-1, PLANES),
     )
 
 
-def _probability(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+@kernel
+def _measure_cells(
+    weights: Floats, crops: Array, verdicts: Verdicts, chances: Floats, cells: Floats, measures: Array
+) -> None:
+    """Fill the first planes of the cells, and sum them up. `chances` are the probabilities of `verdicts.cells`."""
+    for n in range(len(crops)):
+        whole = area = 1e-3
+        shown, differing, worst, out = 0.0, 0.0, -MAX_ODDS, measures[n]
+        for row in range(weights.shape[0]):
+            for column in range(weights.shape[1]):
+                in_frame = crops[n, row * CELL_PX + CELL_PX // 2, column * CELL_PX + CELL_PX // 2, 3] > 0
+                cell = cells[n, row, column]
+                cell[WEIGHT] = weights[row, column] * in_frame
+                cell[VISIBLE], cell[DIFFERS] = chances[0, n, row, column], chances[1, n, row, column]
+                whole, area = whole + weights[row, column], area + cell[WEIGHT]
+                shown, differing = shown + cell[WEIGHT] * cell[VISIBLE], differing + cell[DIFFERS]
+                worst = max(worst, verdicts.cells[1, n, row, column])
+        out.odds, out.worst_difference = min(max(verdicts.same[n], -MAX_ODDS), MAX_ODDS), min(worst, MAX_ODDS)
+        out.in_frame, out.shown, out.difference = area / whole, shown / area, math.log(differing / area + 1e-3)
+
+
+@kernel
+def _measure_hypotheses(hypotheses: Hypotheses, odds: Floats, traits: _Traits, measures: Array) -> None:
+    for n in range(len(odds)):
+        warp, out = hypotheses.warps[n], measures[n]
+        x, y, stretch_x, stretch_y = linear_part(hypotheses.outlines[n])
+        stretch = stretch_x * stretch_x + stretch_y * stretch_y
+        size = 0.5 * math.log((x * x + y * y) * abs(1 - stretch))
+        scale = traits.free_scale * (size - math.log(traits.unit))
+        out.coarse_odds, out.patch = min(max(odds[n], -MAX_ODDS), MAX_ODDS), traits.patch
+        out.size, out.stretch, out.perspective = size, math.sqrt(stretch), math.hypot(warp[6], warp[7])
+        out.bend = math.hypot(math.hypot(warp[BENDS], warp[BENDS + 1]), math.hypot(warp[BENDS + 2], warp[BENDS + 3]))
+        out.beyond_range = max(math.log(traits.sizes[0]) - size, size - math.log(traits.sizes[1]), 0.0)
+        out.free_scale, out.smaller, out.larger = traits.free_scale, max(-scale, 0.0), max(scale, 0.0)
+        out.by_contour, out.agreement = hypotheses.proposers[n] & BY_CONTOUR, hypotheses.agreement[n]
+        out.votes, out.aligned = math.log1p(hypotheses.votes[n]), math.log1p(hypotheses.aligned[n])
+        out.inner_edges, out.edge_length = traits.inner_edges, math.log(traits.edge_length)
+        out.shape_only = traits.shape_only

@@ -54,10 +54,9 @@ def edge_measures(
     levels: Levels, templates: EdgeTemplates, patch: Patch, warps: Floats, crops: Array, visible: Floats
 ) -> Measured:
     """`visible` holds the (N, h, w) probabilities that the crops' cells show the object."""
-    count, to_cells, to_patch = len(warps), np.linalg.inv(patch.from_cells), np.linalg.inv(patch.to_units)
-    cells = np.zeros((*visible.shape, 2), float32)
+    count, cells = len(warps), np.zeros((*visible.shape, 2), float32)
     measured = Measured(np.zeros((count, 2), EDGE_MEASURES), np.zeros(count, SIDE_MEASURES), np.empty(count), cells)
-    _measure_edges(levels, templates, to_cells, to_patch, warps, crops, visible, measured)
+    _measure_edges(levels, templates, patch.to_cells, patch.from_units, warps, crops, visible, measured)
     return measured
 
 

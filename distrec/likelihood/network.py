@@ -47,12 +47,13 @@ class Verdicts(NamedTuple):
     """Log odds for N crops, of h x w cells each."""
 
     same: Floats  # (N,) that the crop shows the model, however much of it is hidden
-    visible: Floats  # (N, h, w) that a cell shows the object, if that is there
-    differs: Floats  # (N, h, w) that a cell shows something else than the model has there, and no occluder
+    # (2, N, h, w) that a cell shows the object, if that is there; and that it shows something else than the model has
+    # there, and no occluder
+    cells: Floats
 
 
 def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
-    """From the `input_planes` of one or N models and of N crops to the fields of `Verdicts`."""
+    """From the `input_planes` of one or N models and of N crops to `same` and both planes of `Verdicts.cells`."""
     same, maps = _compared(layers, crops, *_stem(layers, model))
     return same[:, 0, 0, 0], maps[..., 0], maps[..., 1]
 
@@ -78,13 +79,13 @@ def _same(layers: Any, crops: Any, expected: Any) -> tuple[Any]:
 
 def gate(patch: Patch, crops: Array, shape_only: bool) -> Floats:
     """The quick network's `same` for one or more crops and a reference's smallest patch."""
-    return _outputs(_same, patch, crops, shape_only, False)[0][:, 0, 0, 0]
+    return _outputs(_same, patch, crops, shape_only, False)[0][:, 0, 0, 0].astype(float)
 
 
 def judge(patch: Patch, crops: Array, shape_only: bool) -> Verdicts:
     """The thorough network's verdicts on one or more crops."""
     same, maps = _outputs(_compared, patch, crops, shape_only, True)
-    return Verdicts(same[:, 0, 0, 0], maps[..., 0], maps[..., 1])
+    return Verdicts(same[:, 0, 0, 0].copy(), maps.transpose(3, 0, 1, 2)[:2].copy())
 
 
 def _outputs(function: Any, patch: Patch, crops: Array, shape_only: bool, thorough: bool) -> list[Floats]:

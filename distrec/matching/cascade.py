@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints
+from distrec.core.kernels import kernel
 from distrec.features.levels import HEIGHT, WIDTH, Levels, zoom_of
-from distrec.geometry.nms import leaders_of
-from distrec.geometry.warps import AFFINE, PROJECTIVE, homographies, similarities_of, similarity_warps, turned
+from distrec.geometry.nms import leading_warps
+from distrec.geometry.warps import AFFINE, PROJECTIVE, homographies, similarity_warps, turned
 from distrec.library.edge_templates import EdgeTemplates, inner_edges_of
 from distrec.library.references import MASK, Reference
 from distrec.matching.crops import crops_of
@@ -23,7 +24,7 @@ FINE = Stage(size_px=64.0, points=160, steps=3, freedoms=PROJECTIVE)
 
 KEPT_COARSE = 64  # see `promising`
 SAME_PLACE = 0.17  # units; see `leaders_of`
-TURNS_KEPT, TURN_RIVALRY = 2, 0.8  # of one place, if the second's agreement is this fraction of the first's
+TURN_RIVALRY = 0.8  # a place keeps a second turn if its agreement is this fraction of the first's
 
 # A slender object has a ridge of peaks along every long edge, and in a heap its neighbours' contours are its own.
 # So more of its peaks are kept, and its inner edges are also swept alone.
@@ -75,7 +76,7 @@ def _refined_peaks(
 
 def _one_per_place(reference: Reference, templates: Templates, warps: Floats) -> Floats:
     warps = warps[is_allowed(reference, templates.edges.radius, warps, roughness=3)]
-    return warps[leaders_of(*similarities_of(warps)[:2], 0, SAME_PLACE) == np.arange(len(warps))]
+    return warps[leading_warps(warps, 0, SAME_PLACE) == np.arange(len(warps))]
 
 
 def _agreement_when_slid(levels: Levels, templates: Templates, edges: EdgeTemplates, warps: Floats) -> Floats:
@@ -104,11 +105,25 @@ def best_turns(levels: Levels, reference: Reference, templates: Templates, warps
     tried = turned(warps, templates.turns)
     agreement = refine(levels, templates.edges, tried, TURNED)
     agreement[~is_allowed(reference, templates.edges.radius, tried, roughness=3)] = -1
-    agreement = agreement.reshape(len(warps), len(templates.turns))
-    best = np.argsort(-agreement, axis=1, kind="stable")[:, :TURNS_KEPT]
-    ranked = np.take_along_axis(agreement, best, axis=1)
-    places, ranks = np.nonzero(ranked >= np.maximum(TURN_RIVALRY * ranked[:, :1], 0))
-    kept = tried[places * len(templates.turns) + best[places, ranks]]
+    chosen = _best_of_each(agreement.reshape(len(warps), len(templates.turns)))
+    kept, places = tried[chosen], chosen // len(templates.turns)
     refine(levels, templates.edges, kept, FINE)
     allowed = is_allowed(reference, templates.edges.radius, kept, roughness=1.5)
     return kept[allowed], places[allowed]
+
+
+@kernel
+def _best_of_each(agreement: Floats) -> Ints:
+    """The flat places of each row's best agreement, and of its second if that is a rival; none that is negative."""
+    chosen, count = np.empty(2 * len(agreement), np.int64), 0
+    for row in range(len(agreement)):
+        floor, taken = 0.0, -1
+        for _ in range(2):
+            best = -1
+            for turn in range(agreement.shape[1]):
+                if turn != taken and agreement[row, turn] >= floor:
+                    best = turn if best < 0 or agreement[row, turn] > agreement[row, best] else best
+            if best >= 0:
+                chosen[count], floor, taken = row * agreement.shape[1] + best, TURN_RIVALRY * agreement[row, best], best
+                count += 1
+    return chosen[:count]

@@ -21,12 +21,10 @@ FREEDOM_RATIO = 1.12  # and the factor by which it must, as it can be bent onto 
 def final_fit(levels: Levels, reference: Reference, templates: Templates, hypotheses: Hypotheses) -> Hypotheses:
     """Refine on the finest edges. Aligned texture mostly stays, as its cells say more than its edges."""
     flexible, count = hypotheses.warps.copy(), len(hypotheses.warps)
-    for stage in FLEXIBLE:
-        agreement = refine(levels, templates.edges, flexible, stage)
+    agreement = refine(levels, templates.edges, flexible, *FLEXIBLE)
     # The flexible fit reaches further, but may be led astray, so a similarity is fitted from both starts.
     both = similarity_warps(*similarities_of(np.concatenate([hypotheses.warps, flexible]))[:2])
-    for stage in RIGID:
-        agreements = refine(levels, templates.edges, both, stage)
+    agreements = refine(levels, templates.edges, both, *RIGID)
     better = np.arange(count) + count * (agreements[count:] > agreements[:count])
     rigid, rigid_agreement = both[better], agreements[better]
     earned = agreement > np.maximum(rigid_agreement + FREEDOM_COST, rigid_agreement * FREEDOM_RATIO)

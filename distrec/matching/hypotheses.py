@@ -24,15 +24,18 @@ class Hypotheses(NamedTuple):
     @classmethod
     def flat(cls, warps: Floats, proposer: int) -> "Hypotheses":
         """Hypotheses whose outlines follow their edges, and for which no keypoint voted."""
-        return cls(warps, unbent(warps), np.full(len(warps), proposer), *np.zeros((3, len(warps))))
+        count = len(warps)
+        return cls(warps, unbent(warps), np.full(count, proposer), np.zeros(count), np.zeros(count), np.zeros(count))
 
     def take(self, which: Array | slice) -> "Hypotheses":
         """Select by index, mask or slice."""
-        return Hypotheses(*(column[which] for column in self))
+        return Hypotheses._make([column[which] for column in self])
 
 
 def unbent(warps: Floats) -> Floats:
-    return np.where(np.arange(WARP_SIZE) < BENDS, warps, 0)
+    flat = warps.copy()
+    flat[:, BENDS:] = 0
+    return flat
 
 
 def joined(parts: Sequence[Hypotheses]) -> Hypotheses:

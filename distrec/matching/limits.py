@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from distrec.core.arrays import Bools, Floats
+from distrec.core.kernels import kernel, plain
 from distrec.core.poses import angle_scale_mirrored, similarity
-from distrec.geometry.warps import similarities_of
+from distrec.geometry.nms import reduced
+from distrec.geometry.warps import linear_part
 from distrec.library.references import Reference
 
 SIZE_SLACK, ANGLE_SLACK = 1.05, 0.04  # factor and radians by which a fit may miss the limits; it is then held to them
@@ -17,30 +19,31 @@ MAX_PERSPECTIVE = 0.5  # change of depth from the centre to the outline, as a fr
 
 def is_allowed(reference: Reference, radius: float, warps: Floats, roughness: float = 1.0) -> Bools:
     """Whether each warp is one that a camera gives, and within the limits by `roughness` times the slack."""
-    _, similarities, stretches = similarities_of(warps)
-    size, slack = abs(similarities) * np.sqrt(abs(1 - abs(stretches) ** 2)), SIZE_SLACK**roughness
-    allowed = (size * slack >= reference.sizes[0]) & (size <= reference.sizes[1] * slack)
-    allowed &= (abs(stretches) < MAX_STRETCH) & (np.hypot(warps[:, 6], warps[:, 7]) * radius < MAX_PERSPECTIVE)
-    if reference.angle_window[1] < math.pi:
-        allowed &= (
-            abs(angles_from_middle(reference, similarities)) <= reference.angle_window[1] + ANGLE_SLACK * roughness
-        )
+    allowed, slack, (middle, reach) = np.empty(len(warps), bool), SIZE_SLACK**roughness, reference.angle_window
+    sizes = reference.sizes[0] / slack, reference.sizes[1] * slack
+    _allow(warps, sizes, float(middle), reach + ANGLE_SLACK * roughness, reference.symmetry, radius, allowed)
     return allowed
 
 
-def angles_from_middle(reference: Reference, similarities: Floats) -> Floats:
-    """In radians from the middle of the allowed angles, taking the nearest that looks the same."""
-    if reference.symmetry == 0:
-        return np.zeros(len(similarities))
-    period = 2 * math.pi / reference.symmetry
-    return (np.angle(similarities) - reference.angle_window[0] + period / 2) % period - period / 2
+@kernel
+def _allow(
+    warps: Floats, sizes: tuple[float, float], middle: float, reach: float, symmetry: int, radius: float, out: Bools
+) -> None:
+    for n in range(len(warps)):
+        x, y, stretch_x, stretch_y = linear_part(warps[n])
+        stretch = math.sqrt(stretch_x * stretch_x + stretch_y * stretch_y)
+        size = math.sqrt((x * x + y * y) * abs(1 - stretch * stretch))
+        perspective = math.sqrt(warps[n, 6] * warps[n, 6] + warps[n, 7] * warps[n, 7]) * radius
+        out[n] = (sizes[0] <= size) & (size <= sizes[1]) & (stretch < MAX_STRETCH) & (perspective < MAX_PERSPECTIVE)
+        if out[n] and reach < math.pi:
+            out[n] = abs(reduced(math.atan2(y, x) - middle, symmetry)) <= reach
 
 
 def held_to_limits(reference: Reference, warp: Floats) -> Floats:
     """A (3, 3) warp, turned to the nearest angle that looks the same, and then brought within the search's limits."""
     angle, size, _ = angle_scale_mirrored(warp, np.zeros(2))
     middle, reach = reference.angle_window
-    offset = float(angles_from_middle(reference, np.exp([-1j * math.radians(angle)]))[0])
+    offset = plain(reduced)(-math.radians(angle) - middle, reference.symmetry)
     reach = max(reach - ROUNDING, 0) if reach < math.pi else reach
     smallest, largest = reference.sizes if reference.scale else (size, size)
     wanted = -math.degrees(middle + min(max(offset, -reach), reach))

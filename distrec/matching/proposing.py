@@ -9,8 +9,7 @@ from distrec.core.arrays import Features, Ints, Pixels, runs_of
 from distrec.core.params import Params
 from distrec.features.levels import Levels, build_levels, level_showing
 from distrec.features.pyramid import Pyramid, pyramid_of
-from distrec.geometry.nms import leaders_of
-from distrec.geometry.warps import similarities_of
+from distrec.geometry.nms import leading_warps
 from distrec.library.references import Reference
 from distrec.matching.cascade import best_turns
 from distrec.matching.contour import proposals as contour
@@ -95,7 +94,7 @@ def distinct(reference: Reference, hypotheses: Hypotheses) -> tuple[Hypotheses, 
     """NMS among hypotheses, best first. Returns those kept, with the proposers and votes of all they stand for."""
     if len(hypotheses.votes) < 2:
         return hypotheses, np.arange(len(hypotheses.votes))
-    leaders = leaders_of(*similarities_of(hypotheses.outlines)[:2], reference.symmetry, SAME_POSE)
+    leaders = leading_warps(hypotheses.outlines, reference.symmetry, SAME_POSE)
     proposers, votes, aligned = hypotheses.proposers.copy(), hypotheses.votes.copy(), hypotheses.aligned.copy()
     np.bitwise_or.at(proposers, leaders, hypotheses.proposers)
     np.maximum.at(votes, leaders, hypotheses.votes)

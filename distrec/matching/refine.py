@@ -1,13 +1,15 @@
 """Refinement: ICP between a reference's edges and the gradient field, for any proposal and any number of freedoms."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, int32
 
-from distrec.core.arrays import Floats, Ints
+from distrec.core.arrays import Array, Floats, Ints, Record
 from distrec.core.kernels import inline_kernel, kernel
+from distrec.core.simd import FLOAT_LANES, lane_sum, load, multiply_add, splat
 from distrec.features.gradient import FIELD_STEPS
 from distrec.features.levels import HEIGHT, START, WIDTH, Levels, nearest_level
 from distrec.geometry.warps import BEND_SIGMA, FREEDOMS, linear_part, solve, start_from_prior, step_warp
@@ -27,7 +29,6 @@ REACH = 3  # pixels read to either side of a point, along the row or column near
 INDEPENDENT_POINTS = 24.0  # neighbours err alike, so a template weighs this many against the warp's prior
 SIGMA_PX = 0.5  # of an edge around the warped template
 FULL_RESPONSE = 0.5  # of the field; a stronger edge pulls no harder
-LANES = 16  # points are taken in multiples of this
 
 # The rows of the scratch space. At each point: the field's response at the warp; that of the edge that it is paired
 # with, and how far that lies along the normal in pixels of the level; 1 inside the frame; then work space.
@@ -40,41 +41,50 @@ class Stage(NamedTuple):
     """One stage of a cascade."""
 
     size_px: float  # per unit, at which the edges are compared, if scene and picture are that fine
-    points: int
+    points: int  # a multiple of FLOAT_LANES
     steps: int
     freedoms: int
     reach_px: float = 2.5  # an edge further off does not pull
 
 
-def refine(levels: Levels, templates: EdgeTemplates, warps: Floats, stage: Stage) -> Floats:
+def refine(levels: Levels, templates: EdgeTemplates, warps: Floats, *stages: Stage) -> Floats:
     """Improve (N, WARP_SIZE) warps in place. Returns each one's agreement: the mean response along its edges."""
     agreement = np.empty(len(warps))
-    _refine(levels, templates, warps, stage, agreement)
+    _refine(levels, templates, warps, _as_records(stages), agreement)
     return agreement
 
 
+@cache
+def _as_records(stages: tuple[Stage, ...]) -> Array:
+    return np.array(list(stages), list(Stage.__annotations__.items()))
+
+
 @kernel
-def _refine(levels: Levels, templates: EdgeTemplates, warps: Floats, stage: Stage, agreement: Floats) -> None:
+def _refine(levels: Levels, templates: EdgeTemplates, warps: Floats, stages: Array, agreement: Floats) -> None:
     scratch = np.empty((SCRATCH_ROWS, MAX_POINTS), float32)
     system = np.empty((FREEDOMS, FREEDOMS + 1))
     for n in range(len(warps)):
-        level, zoom, template = working_level(levels, templates, warps[n], stage.size_px)
-        points = templates.points[template]
-        count = min(stage.points, -(-templates.counts[template] // LANES) * LANES)
-        total = float32(1e-6)
-        for k in range(count):
-            total += points[WEIGHT, k]
-        for step in range(stage.steps + 1):
-            read_edges(levels, level, zoom, points, count, warps[n], stage.reach_px, scratch)
-            if step < stage.steps:
-                start_from_prior(warps[n], BEND_SIGMA, system)
-                _add_equations(points, count, stage, float(INDEPENDENT_POINTS / total), scratch, system)
-                solve(system, stage.freedoms)
-                step_warp(warps[n], system[:, FREEDOMS])
-        agreed = float32(0)
-        for k in range(count):
-            agreed += points[WEIGHT, k] * scratch[RESPONSE, k]
-        agreement[n] = agreed / total
+        for number in range(len(stages)):
+            stage = stages[number]
+            level, zoom, template = working_level(levels, templates, warps[n], stage.size_px)
+            points = templates.points[template]
+            count = min(stage.points, -(-templates.counts[template] // FLOAT_LANES) * FLOAT_LANES)
+            total = float32(1e-6)
+            for k in range(count):
+                total += points[WEIGHT, k]
+            for step in range(stage.steps + (number == len(stages) - 1)):
+                reach_px = stage.reach_px if step < stage.steps else 0.0
+                read_edges(levels, level, zoom, points, count, warps[n], reach_px, scratch)
+                if step < stage.steps:
+                    start_from_prior(warps[n], BEND_SIGMA, system)
+                    _add_equations(points, count, stage, float(INDEPENDENT_POINTS / total), scratch, system)
+                    solve(system, stage.freedoms)
+                    step_warp(warps[n], system[:, FREEDOMS])
+                else:
+                    agreed = float32(0)
+                    for k in range(count):
+                        agreed += points[WEIGHT, k] * scratch[RESPONSE, k]
+                    agreement[n] = agreed / total
 
 
 @inline_kernel
@@ -91,12 +101,13 @@ def working_level(levels: Levels, templates: EdgeTemplates, warp: Floats, size_p
 def read_edges(
     levels: Levels, level: int, zoom: float, points: Floats, count: int, warp: Floats, reach_px: float, scratch: Floats
 ) -> None:
-    """Fill the first rows of `scratch` for the first `count` points of a template."""
+    """Fill the first rows of `scratch` for the first `count` points of a template; with no reach, no peaks."""
     _project(levels.layout[level], zoom, points, count, warp, scratch)
     field = levels.field[levels.layout[level, START] :]
     last = int32(levels.layout[level, WIDTH] * levels.layout[level, HEIGHT] - 1)
     cells, strides = scratch[_CELL].view(int32), scratch[_STRIDE].view(int32)
-    for tap in range(2 * REACH + 1):
+    taps = REACH if reach_px else 1
+    for tap in range(REACH - taps, REACH + taps + 1):
         words = scratch[_PROFILE + tap].view(int32)
         for k in range(count):
             words[k] = min(max(int32(cells[k] + int32(tap - REACH) * strides[k]), int32(0)), last)
@@ -105,7 +116,12 @@ def read_edges(
         for k in range(count):
             real, imaginary = float32(np.int8(words[k])), float32(words[k] >> 8)
             words[k] = float32(real * scratch[_COS, k] + imaginary * scratch[_SIN, k]).view(int32)
-    _find_peaks(count, float32(reach_px), scratch)
+    for k in range(count):
+        fraction, here = -scratch[_SHIFT, k] / scratch[_PITCH, k], scratch[_PROFILE + REACH, k]
+        before, after = scratch[_PROFILE + REACH - 1, k], scratch[_PROFILE + REACH + 1, k]
+        scratch[RESPONSE, k] = here + abs(fraction) * ((after if fraction > float32(0) else before) - here)
+    if reach_px:
+        _find_peaks(count, float32(reach_px), scratch)
 
 
 @inline_kernel
@@ -166,18 +182,11 @@ def _find_peaks(count: int, reach_px: float32, scratch: Floats) -> None:
             worth = here * max(one - distance * distance / (reach_px * reach_px), zero)
             is_better = (here > before) & (here >= after) & (worth > most)
             most, peak, offset = (worth, here, distance) if is_better else (most, peak, offset)
-        fraction = -shift / pitch
-        before, here, after = (
-            scratch[_PROFILE + REACH - 1, k],
-            scratch[_PROFILE + REACH, k],
-            scratch[_PROFILE + REACH + 1, k],
-        )
-        scratch[RESPONSE, k] = here + abs(fraction) * ((after if fraction > zero else before) - here)
         scratch[PEAK, k], scratch[OFFSET, k] = peak, offset
 
 
 @inline_kernel
-def _add_equations(points: Floats, count: int, stage: Stage, gain: float, scratch: Floats, system: Floats) -> None:
+def _add_equations(points: Floats, count: int, stage: Record, gain: float, scratch: Floats, system: Floats) -> None:
     """Add one point-to-line equation for each point, weighted by its edge's strength and by Tukey's biweight."""
     rows, narrowness = scratch[_JACOBIAN:], float32(1 / stage.reach_px**2)
     for k in range(count):
@@ -196,10 +205,20 @@ def _add_equations(points: Floats, count: int, stage: Stage, gain: float, scratc
         scratch[_JACOBIAN + 8, k], scratch[_JACOBIAN + 9, k] = along_u * u * u, along_u * v * v
         scratch[_JACOBIAN + 10, k], scratch[_JACOBIAN + 11, k] = along_v * u * u, along_v * v * v
         scratch[_JACOBIAN + FREEDOMS, k] = offset * root
-    for i in range(stage.freedoms):
-        for j in range(i, stage.freedoms + 1):
-            column = j if j < stage.freedoms else FREEDOMS
-            total = float32(0)
-            for k in range(count):
-                total += rows[i, k] * rows[column, k]
-            system[i, column] += total
+    for i in range(0, stage.freedoms, 2):  # their number is even, and six sums at once hide the latency of each
+        for j in range(i, stage.freedoms, 2):
+            a = b = c = d = e = f = splat(float32(0))
+            for k in range(0, count, FLOAT_LANES):
+                upper, lower, miss = load(rows[i], k), load(rows[i + 1], k), load(rows[FREEDOMS], k)
+                left, right = load(rows[j], k), load(rows[j + 1], k)
+                a, b = multiply_add(upper, left, a), multiply_add(upper, right, b)
+                c, d = multiply_add(lower, left, c), multiply_add(lower, right, d)
+                if i == j:
+                    e, f = multiply_add(upper, miss, e), multiply_add(lower, miss, f)
+            system[i, j] += lane_sum(a)
+            system[i, j + 1] += lane_sum(b)
+            system[i + 1, j] += lane_sum(c)
+            system[i + 1, j + 1] += lane_sum(d)
+            if i == j:
+                system[i, FREEDOMS] += lane_sum(e)
+                system[i + 1, FREEDOMS] += lane_sum(f)

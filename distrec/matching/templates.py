@@ -10,8 +10,8 @@ import numpy as np
 from distrec.core.arrays import Array, Floats
 from distrec.core.poses import apply
 from distrec.features.levels import build_levels
-from distrec.geometry.nms import leaders_of
-from distrec.geometry.warps import SIMILARITY, similarities_of, similarity_warps
+from distrec.geometry.nms import leading_warps
+from distrec.geometry.warps import SIMILARITY, similarity_warps
 from distrec.library.edge_templates import ON_CONTOUR, SIZES_PX, WEIGHT, EdgeTemplates, edge_templates
 from distrec.library.patches import Patch, patches_of
 from distrec.library.references import MASK, Picture, Reference
@@ -62,5 +62,5 @@ def _confusable_turns(picture: Picture, edges: EdgeTemplates, symmetry: int) -> 
     agreement[TRIED_TURNS // 2] = agreement[0]  # the field has no polarity, so the sweep often errs by half a turn
     order = np.append(0, 1 + np.argsort(-agreement[1:], kind="stable"))
     order = order[agreement[order] >= min(CONFUSABLE * agreement[0], agreement[0])]
-    leaders = leaders_of(*similarities_of(warps[order])[:2], symmetry, DISTINCT_TURN)
+    leaders = leading_warps(warps[order], symmetry, DISTINCT_TURN)
     return rotors[order[leaders == np.arange(len(order))]]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from distrec.core.arrays import Floats, Ints
-from distrec.geometry.nms import leaders_of
-from distrec.geometry.warps import similarities_of, turned
+from distrec.geometry.nms import leading_warps
+from distrec.geometry.warps import turned
 from distrec.library.twins import CLOSE_LIKENESS
 from distrec.likelihood.candidates import Candidates, coarse_odds, compare, join_candidates
 from distrec.likelihood.picture_measures import picture_measures
@@ -67,7 +67,7 @@ def twin_candidates(indexes: Indexes, scene: Scene, explanation: Explanation) ->
 def _tried(indexes: Indexes, scene: Scene, known: Candidates, twin: int, own: Ints, warps: Floats) -> _Trial | None:
     """Fit a twin where it is no candidate yet, and keep the fits whose edges agree nearly as the instance's do."""
     reference, taken = indexes.references[twin], known.outlines[known.reference == twin]
-    leaders = leaders_of(*similarities_of(np.concatenate([taken, warps]))[:2], 0, SAME_PLACE)[len(taken) :]
+    leaders = leading_warps(np.concatenate([taken, warps]), 0, SAME_PLACE)[len(taken) :]
     is_new = (leaders >= len(taken)) & is_allowed(reference, reference.shape.diameter / reference.unit / 2, warps)
     if not is_new.any():
         return None

@@ -4,8 +4,7 @@ import numpy as np
 
 from distrec.core.arrays import Floats
 from distrec.core.params import Params
-from distrec.geometry.nms import leaders_of
-from distrec.geometry.warps import similarities_of
+from distrec.geometry.nms import leading_warps
 from distrec.library.references import Reference
 from distrec.likelihood.candidates import NO_CANDIDATES, Candidates, coarse_odds, compare
 from distrec.matching.cascade import SAME_PLACE, SLENDER, SLENDER_PEAKS, best_turns, swept_places
@@ -88,7 +87,7 @@ def _hope(hypotheses: Hypotheses, odds: Floats) -> Floats:
 def _elsewhere(places: Floats, sure: Floats) -> Floats:
     if not len(sure):
         return places
-    leaders = leaders_of(*similarities_of(np.concatenate([sure, places]))[:2], 0, SAME_PLACE)
+    leaders = leading_warps(np.concatenate([sure, places]), 0, SAME_PLACE)
     return places[leaders[len(sure) :] >= len(sure)]
 
 
