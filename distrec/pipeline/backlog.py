@@ -9,7 +9,7 @@ import numpy as np
 from distrec.core.arrays import Array, Ints
 from distrec.inputs.containers.routes import is_read_in_order
 from distrec.inputs.scenes.refs import SceneRef
-from distrec.pipeline.isolation import CRASHED
+from distrec.pipeline.children import CRASHED
 from distrec.pipeline.work import Item
 from distrec.store.batches import BatchIndex
 from distrec.store.folders import Folder

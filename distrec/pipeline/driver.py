@@ -8,8 +8,8 @@ from typing import Any
 
 from distrec.core.errors import DistrecError
 from distrec.pipeline.backlog import MOST_LOSSES, Backlog
+from distrec.pipeline.children import CRASHED
 from distrec.pipeline.fan_outs import FanOut
-from distrec.pipeline.isolation import CRASHED
 from distrec.pipeline.work import Failure, Item, Tally
 from distrec.store.folders import open_folder
 from distrec.store.progress import HEARTBEAT_SECONDS, Progress, write_heartbeat

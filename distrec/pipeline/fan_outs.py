@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from distrec.inputs.scenes.refs import SceneRef
 from distrec.pipeline.budget import PixelBudget
 from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler, ThreadedScheduler, run_scene
+from distrec.pipeline.helpers import Helpers, LostHelper
 from distrec.pipeline.isolation import run_isolated
 from distrec.pipeline.ledger import LONGEST_WAIT_SECONDS, Ledger
 from distrec.pipeline.libraries import matcher_of
@@ -88,11 +89,17 @@ class FanOut(ABC):
 
 
 class Threads(FanOut):
-    """Each thread takes a scene at a time. With `share_pairs`, threads without one help with the others' pairs."""
+    """Each thread takes a scene at a time. With `share_pairs`, threads without one help with the others' pairs.
 
-    def __init__(self, job: Job, threads: int, share_pairs: bool, suspects: Iterable[Item]) -> None:
+    With `may_hand_over`, the threads of a long run hand their scenes to child processes.
+    """
+
+    def __init__(
+        self, job: Job, threads: int, suspects: Iterable[Item], share_pairs: bool, may_hand_over: bool
+    ) -> None:
         super().__init__(job)
-        self._threads = threads
+        self._threads, self._may_hand_over = threads, may_hand_over
+        self._helpers = Helpers(job, threads)
         self._budget = PixelBudget(threads)
         self._under_way = UnderWay(open_folder(job.run_url), (item.ref for item in suspects))
         self._scenes, self._pairs = ThreadPoolExecutor(threads, "scene"), ThreadPoolExecutor(threads, "pair")
@@ -109,15 +116,24 @@ class Threads(FanOut):
     def submit_isolated(self, items: Sequence[Item]) -> Any:
         return self._scenes.submit(self._do_isolated, items)
 
+    def is_lost_worker(self, error: BaseException) -> bool:
+        return isinstance(error, LostHelper)
+
+    def tend(self, remaining: int, so_far: Tally) -> None:
+        super().tend(remaining, so_far)
+        if self._may_hand_over:
+            self._helpers.tend(remaining, so_far)
+
     def close(self) -> None:
         for pool in (self._scenes, self._pairs):
             pool.shutdown(wait=False, cancel_futures=True)
+        self._helpers.close()
         self._under_way.close()
         super().close()
 
     def _do(self, item: Item) -> Tally:
         with self._under_way.noting(item.ref):
-            return _do_scene(self.job, item, self._scheduler, self._budget, self.ledger)
+            return _do_scene(self.job, item, self._scheduler, self._budget, self.ledger, self._helpers)
 
     def _do_isolated(self, items: Sequence[Item]) -> Tally:
         tally = run_isolated(self.job, items)
@@ -251,10 +267,12 @@ def run_batch(job: Job, items: Sequence[Item]) -> Tally:
 _workers_budget = cache(PixelBudget)
 
 
-def _do_scene(job: Job, item: Item, scheduler: Scheduler, budget: PixelBudget, ledger: Ledger) -> Tally:
+def _do_scene(
+    job: Job, item: Item, scheduler: Scheduler, budget: PixelBudget, ledger: Ledger, helpers: Helpers | None = None
+) -> Tally:
     with budget.admitted(item.ref):
         started = time.perf_counter()
-        outcome = run_scene(job, item, scheduler)
+        outcome = (helpers.do(item) if helpers else None) or run_scene(job, item, scheduler)
         seconds = time.perf_counter() - started
     ledger.add(item.ref, outcome)
     return Tally.of(outcome, seconds)

@@ -15,8 +15,6 @@ from distrec.store.folders import open_folder
 log = logging.getLogger(__name__)
 
 MOST_PAIR_THREADS = 16  # on more, a scheduler feeds only the pairs of very large scenes
-MOST_SHARING_THREADS = 4  # that small scenes keep busy in one process
-MANY_SCENES = 5000  # enough to repay the start of worker processes
 
 
 @contextmanager
@@ -26,9 +24,10 @@ def launched(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOu
     if on_cluster or backlog.suspects:
         job = replace(job, library=publish_library(job.library, open_folder(job.run_url)))
     if not on_cluster:
-        if placement.local_threads > MOST_SHARING_THREADS and len(backlog) >= MANY_SCENES:
-            log.info("On small scenes, this many cores do more as processes: --cluster local --fan-out batches")
-        yield Threads(job, placement.local_threads, placement.fan_out != "batches", backlog.suspects)
+        threads, fan_out = placement.local_threads, placement.fan_out
+        # Each child would read an archive or a video from its start.
+        may_hand_over = threads > 1 and fan_out != "pairs" and not backlog.has_streams()
+        yield Threads(job, threads, backlog.suspects, fan_out != "batches", may_hand_over)
         return
 
     from distrec.pipeline.clusters import open_cluster

@@ -114,14 +114,6 @@ def test_pairs_give_way_to_batches_if_their_tasks_are_short(
     assert contents(sample.out) == undisturbed
 
 
-def test_many_threads_on_many_scenes_are_told_of_processes(sample, monkeypatch, caplog):
-    monkeypatch.setattr(launch, "MANY_SCENES", 3)
-    sample.run(workers=8, limit=2)
-    assert "--cluster local" not in caplog.text
-    sample.run(workers=8)
-    assert "--cluster local" in caplog.text
-
-
 def test_a_scheduler_by_address(sample, undisturbed, client):
     sample.run(scheduler=client.scheduler.address, workers=None)
     assert contents(sample.out) == undisturbed
