@@ -74,8 +74,8 @@ class Scratch(NamedTuple):
 
 
 @inline_kernel
-def convolve(planes: Floats, layer: Record, filters: Filters, scratch: Scratch, out: Floats) -> None:
-    """`layer` is a step of a program, see `layers.STEP`."""
+def convolve(planes: Floats, bias: Floats, layer: Record, filters: Filters, scratch: Scratch, out: Floats) -> None:
+    """`layer` is a step of a program, see `layers.STEP`. `bias` counts if that has a second operand."""
     margin, inputs = (layer.side - 1) // 2, layer.channels
     line = (layer.width + 2 * margin + layer.is_tiled) * inputs  # a tile may reach beyond an odd side
     padded = scratch.padded[: (layer.height + 2 * margin + layer.is_tiled) * line]
@@ -83,9 +83,9 @@ def convolve(planes: Floats, layer: Record, filters: Filters, scratch: Scratch, 
         padded[k] = 0
     step = _round_into(planes, layer.height, layer.width * inputs, padded[margin * (line + inputs) :], line)
     if layer.is_tiled:
-        _by_tiles(layer, line, step, filters, scratch, out)
+        _by_tiles(layer, line, step, filters, scratch, bias, out)
     else:
-        _by_pixels(layer, line, step, filters, scratch, out)
+        _by_pixels(layer, line, step, filters, scratch, bias, out)
 
 
 @inline_kernel
@@ -103,7 +103,9 @@ def _round_into(planes: Floats, height: int, size: int, out: Ints, line: int) ->
 
 
 @inline_kernel
-def _by_pixels(layer: Record, line: int, step: float32, filters: Filters, scratch: Scratch, out: Floats) -> None:
+def _by_pixels(
+    layer: Record, line: int, step: float32, filters: Filters, scratch: Scratch, bias: Floats, out: Floats
+) -> None:
     columns, taps = layer.width // layer.stride, layer.side * layer.channels // 2
     pixels, words = layer.height // layer.stride * columns, scratch.padded.view(np.int32)
     for first in range(0, pixels, PLACES):
@@ -114,12 +116,14 @@ def _by_pixels(layer: Record, line: int, step: float32, filters: Filters, scratc
             weights = filters.words[layer.first_word + output * layer.side * taps :]
             _sum_places(words, scratch.starts, layer.side, line // 2, taps, weights, scratch.sums)
             for k in range(min(PLACES, pixels - first)):
-                value = _activated(load(scratch.sums, k * TILE_TAPS * FLOAT_LANES), layer, filters, output, step)
-                store(out, (first + k) * layer.outputs + output, value)
+                total = load(scratch.sums, k * TILE_TAPS * FLOAT_LANES)
+                _activate(total, layer, filters, step, first + k, output, bias, out)
 
 
 @inline_kernel
-def _by_tiles(layer: Record, line: int, step: float32, filters: Filters, scratch: Scratch, out: Floats) -> None:
+def _by_tiles(
+    layer: Record, line: int, step: float32, filters: Filters, scratch: Scratch, bias: Floats, out: Floats
+) -> None:
     across, inputs, taps = (layer.width + 1) // 2, layer.channels, layer.channels // 2
     tiles, words = (layer.height + 1) // 2 * across, scratch.tiles.view(np.int32)
     for first in range(0, tiles, PLACES):
@@ -139,8 +143,7 @@ def _by_tiles(layer: Record, line: int, step: float32, filters: Filters, scratch
                 for corner, total in enumerate(_folded_tile(scratch.sums[k * TILE_TAPS * FLOAT_LANES :])):
                     y, x = top + corner // 2, left + corner % 2
                     if y < layer.height and x < layer.width:
-                        value = _activated(total, layer, filters, output, step)
-                        store(out, (y * layer.width + x) * layer.outputs + output, value)
+                        _activate(total, layer, filters, step, y * layer.width + x, output, bias, out)
 
 
 @inline_kernel
@@ -161,10 +164,15 @@ def _sum_places(words: Ints, starts: Ints, rows: int, line: int, taps: int, weig
 
 
 @inline_kernel
-def _activated(total: Array, layer: Record, filters: Filters, output: int, step: float32) -> Array:
+def _activate(
+    total: Array, layer: Record, filters: Filters, step: float32, pixel: int, output: int, bias: Floats, out: Floats
+) -> None:
+    """Store one block of a pixel's outputs."""
     gain, floor = multiply(load(filters.steps, layer.first_output + output), splat(step)), splat(layer.floor)
-    value = scaled(total, gain, load(filters.bias, layer.first_output + output))
-    return where_greater(value, floor, value, floor)
+    value, at = scaled(total, gain, load(filters.bias, layer.first_output + output)), pixel * layer.outputs + output
+    if layer.second != layer.first:
+        value = add(value, load(bias, at))
+    store(out, at, where_greater(value, floor, value, floor))
 
 
 @inline_kernel

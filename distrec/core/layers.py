@@ -68,13 +68,15 @@ class Network:
         }
         self._programs: dict[tuple[Any, ...], Program] = {}
 
-    def convolve(self, name: str, planes: Planes) -> Planes:
+    def convolve(self, name: str, planes: Planes, bias: Planes | None = None) -> Planes:
+        """`bias` is added before the ReLU, besides the layer's own."""
         form, (height, width, _) = self._forms[name], planes.shape
-        return Planes((height // form.stride, width // form.stride, form.outputs), CONVOLVE, (planes,), name)
+        shape = height // form.stride, width // form.stride, form.outputs
+        return Planes(shape, CONVOLVE, (planes, bias) if bias else (planes,), name)
 
     def contrasted(self, first: Planes, second: Planes) -> Planes:
-        """The planes of both and their absolute difference, side by side."""
-        return Planes((*first.shape[:2], 3 * first.shape[2]), CONTRAST, (first, second))
+        """The second's planes and the absolute difference, side by side."""
+        return Planes((*first.shape[:2], 2 * first.shape[2]), CONTRAST, (first, second))
 
     def doubled(self, planes: Planes) -> Planes:
         """Repeat each pixel in a square of four."""
@@ -144,7 +146,7 @@ def _copy(source: Floats, target: Floats, count: int) -> None:
 def _take_step(step: Record, filters: Filters, space: Floats, scratch: Scratch) -> None:
     first, second, out = space[step.first :], space[step.second :], space[step.result :]
     if step.operation == CONVOLVE:
-        convolve(first, step, filters, scratch, out)
+        convolve(first, second, step, filters, scratch, out)
         return
     channels, pixels = step.channels, step.height * step.width
     for pixel in range(pixels):
@@ -154,8 +156,8 @@ def _take_step(step: Record, filters: Filters, space: Floats, scratch: Scratch) 
                 store(out, pixel * channels + c, add(a, load(second, pixel * channels * (step.outputs > channels) + c)))
             elif step.operation == CONTRAST:
                 b = load(second, pixel * channels + c)
-                for part, value in enumerate((a, b, where_greater(a, b, subtract(a, b), subtract(b, a)))):
-                    store(out, (3 * pixel + part) * channels + c, value)
+                for part, value in enumerate((b, where_greater(a, b, subtract(a, b), subtract(b, a)))):
+                    store(out, (2 * pixel + part) * channels + c, value)
             elif step.operation == DOUBLE:
                 corner = 2 * (pixel + pixel // step.width * step.width)
                 for place in (corner, corner + 1, corner + 2 * step.width, corner + 2 * step.width + 1):

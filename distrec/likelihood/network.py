@@ -22,7 +22,8 @@ def _forms(stem: int, cells: int, wide: int, refined: int) -> dict[str, Convolut
     return {
         "stem1": Convolution(8, stem, side=4, stride=2),
         "stem2": Convolution(stem, stem),
-        "fuse": Convolution(3 * stem, cells, stride=2),
+        "expect": Convolution(stem, cells, stride=2, relu=False),
+        "fuse": Convolution(2 * stem, cells, stride=2),
         "cells": Convolution(cells, cells),
         "down": Convolution(cells, wide, stride=2),
         "wide": Convolution(wide, wide),
@@ -39,7 +40,7 @@ def _forms(stem: int, cells: int, wide: int, refined: int) -> dict[str, Convolut
 QUICK = _forms(16, 32, 64, 16)  # a gate, which knows only the smallest patch
 THOROUGH = _forms(32, 48, 96, 16)
 NOISE = 3.0  # grey levels added to a picture's contrast before it is divided by that
-KEPT_PATCHES = 512  # whose stems one process keeps, of 16 to 300 kB each
+KEPT_PATCHES = 512  # whose stems one process keeps, of 24 to 400 kB each
 PIXELS_AT_ONCE = 1 << 15  # so that the input planes stay in the cache
 
 
@@ -54,16 +55,22 @@ class Verdicts(NamedTuple):
 
 def network(layers: Any, model: Any, crops: Any) -> tuple[Any, Any, Any]:
     """From the `input_planes` of one or N models and of N crops to `same` and both planes of `Verdicts.cells`."""
-    same, maps = _compared(layers, crops, *_stem(layers, model))
+    same, maps = _compared(layers, crops, *_expected(layers, model))
     return same[:, 0, 0, 0], maps[..., 0], maps[..., 1]
 
 
-def _stem(layers: Any, planes: Any) -> tuple[Any]:
-    return (layers.convolve("stem2", layers.convolve("stem1", planes)),)
+def _stem(layers: Any, planes: Any) -> Any:
+    return layers.convolve("stem2", layers.convolve("stem1", planes))
 
 
-def _compared(layers: Any, crops: Any, expected: Any) -> tuple[Any, Any]:
-    cells = layers.convolve("fuse", layers.contrasted(expected, *_stem(layers, crops)))
+def _expected(layers: Any, model: Any) -> tuple[Any, Any]:
+    """All that depends on the model alone."""
+    stem = _stem(layers, model)
+    return stem, layers.convolve("expect", stem)
+
+
+def _compared(layers: Any, crops: Any, stem: Any, expected: Any) -> tuple[Any, Any]:
+    cells = layers.convolve("fuse", layers.contrasted(stem, _stem(layers, crops)), bias=expected)
     cells = cells + layers.convolve("cells", cells)
     wide = layers.convolve("down", cells)
     wide = wide + layers.convolve("wide", wide)
@@ -73,8 +80,8 @@ def _compared(layers: Any, crops: Any, expected: Any) -> tuple[Any, Any]:
     return same, maps
 
 
-def _same(layers: Any, crops: Any, expected: Any) -> tuple[Any]:
-    return _compared(layers, crops, expected)[:1]
+def _same(layers: Any, crops: Any, *expected: Any) -> tuple[Any]:
+    return _compared(layers, crops, *expected)[:1]
 
 
 def gate(patch: Patch, crops: Array, shape_only: bool) -> Floats:
@@ -92,18 +99,18 @@ def _outputs(function: Any, patch: Patch, crops: Array, shape_only: bool, thorou
     mask, expected = _prepared(patch, shape_only, thorough)
     step = max(PIXELS_AT_ONCE // mask.size, 1)
     parts = [
-        _network(thorough).run(function, input_planes(crops[first : first + step], mask, np.zeros(1, bool)), expected)
+        _network(thorough).run(function, input_planes(crops[first : first + step], mask, np.zeros(1, bool)), *expected)
         for first in range(0, len(crops), step)
     ]
     return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @lru_cache(maxsize=KEPT_PATCHES)
-def _prepared(patch: Patch, shape_only: bool, thorough: bool) -> tuple[Array, Floats]:
+def _prepared(patch: Patch, shape_only: bool, thorough: bool) -> tuple[Array, list[Floats]]:
     """A patch's mask, and its half of the network."""
     mask = np.ascontiguousarray(patch.planes[None, ..., MASK])
     planes = input_planes(patch.planes[None].take([0, 1, 2, KNOWN], axis=3), mask, np.array([shape_only]))
-    return mask, _network(thorough).run(_stem, planes)[0][0]
+    return mask, [one[0] for one in _network(thorough).run(_expected, planes)]
 
 
 def input_planes(pictures: Array, masks: Array, colourless: Array) -> Floats:

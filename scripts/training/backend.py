@@ -32,12 +32,12 @@ class TorchLayers(nn.Module):
             nn.init.zeros_(convolution.bias)
         self.to(memory_format=torch.channels_last)
 
-    def convolve(self, name, planes):
-        planes = self.convolutions[name](planes.permute(0, 3, 1, 2))
-        return (functional.relu(planes) if self.forms[name].relu else planes).permute(0, 2, 3, 1)
+    def convolve(self, name, planes, bias=0):
+        planes = self.convolutions[name](planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1) + bias
+        return functional.relu(planes) if self.forms[name].relu else planes
 
     def contrasted(self, first, second):
-        return torch.cat([first, second, (first - second).abs()], dim=3)
+        return torch.cat([second, (first - second).abs()], dim=3)
 
     def doubled(self, planes):
         count, height, width, channels = planes.shape

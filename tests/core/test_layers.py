@@ -69,9 +69,18 @@ def test_the_greatest_sum_does_not_overflow_and_each_picture_is_rounded_by_itsel
     assert convolved(network, name, planes)[1, at, at, 0] == pytest.approx(expected, rel=1e-3)
 
 
-def test_contrasted_planes_are_both_and_their_absolute_difference(network):
+@pytest.mark.parametrize("name", ["strided", "tiled"])
+def test_a_bias_for_each_pixel_is_added_before_the_relu(network, name):
+    planes = normal(2, 4, 6, 48)
+    plain = convolved(network, name, planes)
+    bias = -20 * abs(normal(*plain.shape[1:], seed=3))
+    (found,) = network.run(lambda layers, given, shared: (layers.convolve(name, given, shared),), planes, bias)
+    np.testing.assert_allclose(found, (plain + bias).clip(0), atol=1e-4)
+
+
+def test_contrasted_planes_are_the_second_and_the_absolute_difference(network):
     first, second = normal(3, 5, 32, seed=1), normal(3, 3, 5, 32)
-    expected = np.concatenate(np.broadcast_arrays(first, second, abs(first - second)), axis=3)
+    expected = np.concatenate(np.broadcast_arrays(second, abs(first - second)), axis=3)
     (found,) = network.run(lambda layers, each, shared: (layers.contrasted(shared, each),), second, first)
     np.testing.assert_array_equal(found, expected)
 

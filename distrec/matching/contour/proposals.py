@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from distrec.core.arrays import Bools, Floats, Ints, runs_of
+from distrec.core.arrays import Array, Bools, Floats, Ints, runs_of
 from distrec.core.kernels import kernel
 from distrec.core.params import Params
 from distrec.geometry.nms import SIZE_SLACK, leaders_of, pose_gap
@@ -50,13 +50,16 @@ def build_field(labels: Shortlist, symmetry: int, params: Params) -> Field:
     """Write energy (7) for labels sorted by site."""
     by_invariants = params.v10 - labels.distance / (2 * params.sigma1**2)
     gains = np.where(labels.inlier_ratio > 0, params.v10 * OUTLINE_SITES * labels.inlier_ratio, by_invariants)
-    pairs, pair_gains = _pair_gains(labels, symmetry, labels.centre.real.argsort(), params.v20, params.sigma2)
+    by_x = labels.centre.real.argsort()
+    pairs, pair_gains = _pair_gains(labels, symmetry, by_x, labels.centre[by_x], params.v20, params.sigma2)
     return Field(runs_of(labels.site), gains, pairs, pair_gains)
 
 
 @kernel
-def _pair_gains(labels: Shortlist, symmetry: int, by_x: Ints, v20: float, sigma2: float) -> tuple[Ints, Floats]:
-    """The pairs of labels that save anything; (2) counts each pair in both orders."""
+def _pair_gains(
+    labels: Shortlist, symmetry: int, by_x: Ints, centres: Array, v20: float, sigma2: float
+) -> tuple[Ints, Floats]:
+    """The pairs of labels that save anything; (2) counts each pair in both orders. `centres` are sorted `by_x`."""
     cap, count = 2 * sigma2**2 * v20, 0
     pairs, gains = np.empty((0, 2), np.int32), np.empty(0)
     for filling in range(2):  # the first pass only finds how much room is needed
@@ -66,15 +69,16 @@ def _pair_gains(labels: Shortlist, symmetry: int, by_x: Ints, v20: float, sigma2
             one = by_x[rank]
             centre, similarity = labels.centre[one], labels.similarity[one]
             reach = SIZE_SLACK * math.sqrt(cap) * norm(similarity)
-            for other in by_x[rank + 1 :]:
-                if labels.centre[other].real - centre.real > reach:
+            for later, there in enumerate(centres[rank + 1 :]):
+                if there.real - centre.real > reach:
                     break
-                if abs(labels.centre[other].imag - centre.imag) > reach:
+                if abs(there.imag - centre.imag) > reach:
                     continue
+                other = by_x[rank + 1 + later]
                 if not filling:
                     count += 1
                 elif labels.site[other] != labels.site[one]:
-                    gap = pose_gap(centre, similarity, labels.centre[other], labels.similarity[other], symmetry)
+                    gap = pose_gap(centre, similarity, there, labels.similarity[other], symmetry)
                     if gap < cap:
                         pairs[count, 0], pairs[count, 1] = one, other
                         gains[count] = 2 * (v20 - gap / (2 * sigma2**2))

@@ -31,6 +31,7 @@ from distrec.matching.contour.templates import Templates
 from distrec.matching.contour.tree import Correspondences, Tree, look_up
 from distrec.matching.contour.votes import VOTE_CELLS, cell_key, count_votes
 
+TILE_PX = 768  # of a level, so that the part of the line map that is being read stays in the cache
 STRETCH_PX = 32  # of a curve, whose sites of one length share a budget of fits
 RIVAL_PRIORITY = 0.3  # a label with this fraction of the priority of a stretch's first may be a look-alike's
 RIVAL_FITS = 0.6  # of the budget, which those get even if the first has settled the stretch
@@ -82,7 +83,12 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
                 tree, templates, some, _promising(edges, some.spans, start, end, explained), level
             )
             priority = count_votes(correspondences, some.invariants, templates.symmetry, votes)
-            queue = correspondences, priority, np.argsort(-priority), tree.nearest
+            queue = (
+                correspondences,
+                priority,
+                _in_tiles(some.frames[correspondences.site], level, priority),
+                tree.nearest,
+            )
             inlier_ratios = _fit_in_order(edges, lines, templates, some, level, *queue, progress)
             kept = np.flatnonzero(inlier_ratios >= 0)
             site, template, distance, centre, similarity = (column[kept] for column in correspondences)
@@ -105,6 +111,12 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
     has_pose = np.bincount(found.template[found.inlier_ratio > 0], minlength=len(templates.reference)) > 0
     kept = np.flatnonzero(has_pose[found.template] & (found.inlier_ratio >= 0))
     return found.take(kept[np.argsort(found.site[kept], kind="stable")]), explained_fraction(edges, explained)
+
+
+def _in_tiles(frames: Floats, level: int, priority: Floats) -> Ints:
+    """The order of the fits: tile by tile, and best first in each."""
+    column, row = (frames[:, :2] * (1 / (TILE_PX << level))).astype(np.int64).T
+    return ((row * (column.max(initial=0) + 1) + column) * float(priority.max(initial=0) + 1) - priority).argsort()
 
 
 @kernel

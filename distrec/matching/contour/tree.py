@@ -1,6 +1,7 @@
 """One k-d tree over the labels of all models, so that a site's look-up costs about the same in any library."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,12 @@ class Tree(NamedTuple):
     @property
     def nearest(self) -> int:
         """How many labels a site gets at most."""
-        return round(np.interp(math.log2(len(self.axes)), DEPTHS, NEAREST))
+        return _at_depth(len(self.axes), NEAREST)
+
+
+@cache
+def _at_depth(leaves: int, values: tuple[int, ...]) -> int:
+    return round(np.interp(math.log2(leaves), DEPTHS, values))
 
 
 class Correspondences(NamedTuple):
@@ -91,7 +97,7 @@ def _halve(values: Array, packed: Ints, order: Ints, axes: Ints, splits: Array) 
 
 def look_up(tree: Tree, templates: Templates, sites: Segments, chosen: Ints, level: int) -> Correspondences:
     """Pair each chosen site with its nearest labels, one of each family."""
-    most, visits = tree.nearest, round(np.interp(math.log2(len(tree.axes)), DEPTHS, LEAVES_VISITED))
+    most, visits = tree.nearest, _at_depth(len(tree.axes), LEAVES_VISITED)
     room = len(chosen) * most
     found = Correspondences(
         *(np.empty(room, kind) for kind in (np.int32, np.int32, np.float32, np.complex64, np.complex64))
