@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from dask.system import CPU_COUNT
 from numba.core.dispatcher import Dispatcher
 
 from distrec.core.cache import cache_folder
@@ -37,7 +38,7 @@ def ensure_compiled() -> None:
         ready.parent.mkdir(exist_ok=True)
         with locked(ready.with_suffix(".lock")), rare_collections():
             if not ready.exists():
-                warm_up()
+                warm_up(CPU_COUNT)
                 _warm_up_masks()
                 mark_ready(ready, _kernel_folders())
     except OSError as error:

@@ -24,7 +24,7 @@ from distrec.recognition.rivals import twin_candidates
 from distrec.recognition.score import odds_alone, odds_of_scene
 from distrec.recognition.stage1 import candidates_of
 
-MATCHING_VERSION = 3  # part of the stored results' key: raise it when the same features give other results
+MATCHING_VERSION = 4  # part of the stored results' key: raise it when the same features give other results
 
 
 @dataclass(frozen=True, eq=False)

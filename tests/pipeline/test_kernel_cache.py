@@ -28,7 +28,7 @@ def machine(tmp_path, monkeypatch):
         machine.folder = root / "kernels" / "key" / "outline"
         compiled = []
 
-        def warm_up():
+        def warm_up(cores):
             machine.folder.mkdir(parents=True, exist_ok=True)
             compiled.extend(name for name in FILES if not (machine.folder / name).exists())
             for name in compiled:
@@ -96,7 +96,7 @@ def test_the_real_kernels_are_sealed():
 
 
 def test_a_disk_that_fills_while_compiling_is_named(tmp_path, monkeypatch):
-    def fill():
+    def fill(cores):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(compiling, "cache_folder", lambda: tmp_path)

@@ -54,7 +54,7 @@ def recognize_all_kinds():
 
 
 def check_warm_up():
-    compiling.warm_up()
+    compiling.warm_up(2)
     compiling._warm_up_masks()
     warmed = signatures()
     assert len(warmed) > 50
