@@ -95,7 +95,8 @@ def speedup(bench: Bench) -> None:
 
     ways = {
         "1 thread": command("--workers=1"),
-        "2 threads": command("--workers=2"),
+        "2 threads alone": command("--workers=2", "--fan-out=pairs"),
+        "2 threads, default": command("--workers=2"),
         "2 processes, batches": command("--workers=2", "--cluster=local", "--fan-out=batches"),
         "2 separate runs": two_halves,
     }

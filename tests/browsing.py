@@ -34,7 +34,8 @@ def visit(browser):
         return pages[-1]
 
     yield visit
-    assert not faults
+    reasons = [getattr(fault, "failure", fault) for fault in faults]
+    assert not [reason for reason in reasons if reason != "net::ERR_ABORTED"]  # as when a page is left while it loads
     for page in pages:
         page.close()
 

@@ -7,6 +7,7 @@ picture. Training runs the same function on another backend.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Network:
             name: (form.outputs, form.side, form.stride, form.is_tiled, word, output, 0 if form.relu else -np.inf)
             for (name, form), word, output in zip(forms.items(), *firsts, strict=False)
         }
-        self._programs: dict[tuple[Any, ...], Program] = {}
+        self._program = cache(self._traced)
 
     def convolve(self, name: str, planes: Planes, bias: Planes | None = None) -> Planes:
         """`bias` is added before the ReLU, besides the layer's own."""
@@ -88,8 +89,8 @@ class Network:
 
     def run(self, function: Callable[..., tuple[Any, ...]], pictures: Floats, *shared: Floats) -> list[Floats]:
         """`function(self, pictures, *shared)`. The `shared` inputs are (H, W, C), and serve all N pictures."""
-        key = function, pictures.shape[1:], *(one.shape for one in shared)
-        program = self._programs.get(key) or self._programs.setdefault(key, self._traced(*key))
+        shapes = pictures.shape[1:], *(one.shape for one in shared)
+        program = self._program(function, *shapes)
         count, space, sizes = len(pictures), np.empty(program.size, float32), list(map(math.prod, program.outputs))
         first = pictures[0].size
         for one in shared:
