@@ -24,7 +24,12 @@ class Child(subprocess.Popen[bytes]):
 
     def __init__(self) -> None:
         package_parent = str(Path(__file__).parents[2])
-        program = f"import sys; sys.path.append({package_parent!r}); from {__name__} import serve; serve()"
+        program = (
+            f"import sys; sys.path.append({package_parent!r})\n"
+            "from distrec.pipeline.memory import lasting_objects\n"
+            f"with lasting_objects(): from {__name__} import serve\n"
+            "serve()"
+        )
         super().__init__(
             [sys.executable, "-P", "-c", program],
             stdin=subprocess.PIPE,
