@@ -42,6 +42,7 @@ THOROUGH = _forms(32, 48, 96, 16)
 NOISE = 3.0  # grey levels added to a picture's contrast before it is divided by that
 KEPT_PATCHES = 512  # whose stems one process keeps, of 24 to 400 kB each
 PIXELS_AT_ONCE = 1 << 15  # so that the input planes stay in the cache
+_RUN = 128  # values that are scaled in one loop
 
 
 class Verdicts(NamedTuple):
@@ -127,25 +128,27 @@ def input_planes(pictures: Array, masks: Array, colourless: Array) -> Floats:
 
 @kernel
 def _fill_planes(pictures: Array, masks: Array, colourless: Array, planes: Floats) -> None:
-    pixels = masks.shape[1]
+    """Each pixel's eight bytes are first put into one word, so that every loop vectorises."""
+    pixels, words = masks.shape[1], np.empty(masks.shape[1], np.int64)
+    gains, offsets = np.empty(_RUN, float32), np.empty(_RUN, float32)
     for n in range(len(pictures)):
-        picture, mask, out = pictures[n], masks[n % len(masks)], planes[n]
+        picture, mask = pictures[n].view(np.int32), masks[n % len(masks)]
         red = green = blue = squares = 0
         for k in range(pixels):
-            r, g, b = int64(picture[4 * k]), int64(picture[4 * k + 1]), int64(picture[4 * k + 2])
+            r, g, b = picture[k] & 255, picture[k] >> 8 & 255, picture[k] >> 16 & 255
             red, green, blue = red + r, green + g, blue + b
-            squares += r * r + g * g + b * b
-        means = float32(red / pixels), float32(green / pixels), float32(blue / pixels)
+            squares += np.int32(r * r + g * g + b * b)
+            words[k] = picture[k] & 0xFFFFFF | (picture[k] & 0xFFFFFFFF) << 24 | int64(mask[k]) << 56
         variance = (squares * pixels - red * red - green * green - blue * blue) / (3 * pixels * pixels)
-        gain = float32(1 / (np.sqrt(variance) + NOISE))
-        raw = float32(0 if colourless[n % len(colourless)] else 1 / 64)
-        for k in range(pixels):
-            for channel in range(3):
-                value = float32(picture[4 * k + channel])
-                out[8 * k + channel] = (value - means[channel]) * gain
-                out[8 * k + 3 + channel] = (value - float32(128)) * raw
-            out[8 * k + 6] = float32(picture[4 * k + 3]) * float32(1 / 128) - float32(1)
-            out[8 * k + 7] = float32(mask[k]) * float32(1 / 128) - float32(1)
+        gain, raw = 1 / (np.sqrt(variance) + NOISE), 0.0 if colourless[n % len(colourless)] else 1 / 64
+        for k in range(_RUN):
+            plane = k % 8
+            gains[k] = gain if plane < 3 else raw if plane < 6 else 1 / 128
+            offsets[k] = (red, green, blue)[plane] / pixels if plane < 3 else 128.0
+        for first in range(0, 8 * pixels, _RUN):
+            values, out = words.view(np.uint8)[first : first + _RUN], planes[n, first:]
+            for k in range(len(values)):
+                out[k] = (float32(values[k]) - offsets[k]) * gains[k]
 
 
 @cache
