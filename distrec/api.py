@@ -202,11 +202,12 @@ def run(
     forget_others
         Drop the scenes that the run has and this call leaves out. By default they stay in its tables.
     workers
-        Threads on this machine; by default, all its cores.
+        Threads on this machine; by default, all its cores. In a long run, each hands its scenes to a child process.
     cluster, scheduler, client
         Instead of threads, one of: ``"local"`` or a cluster file, a Dask scheduler's address, or a Dask client.
     fan_out
-        Whether a cluster's scheduler places every (scene, model) pair, or batches of scenes.
+        Whether a cluster's scheduler places every (scene, model) pair, or batches of scenes. Without a cluster,
+        ``"pairs"`` starts no child processes.
     dashboard
         Serve Dask's dashboard, and log its address to the ``distrec`` logger.
     on_progress

@@ -103,7 +103,7 @@ Every = Annotated[
 ]
 Dpi = Annotated[float, typer.Option("--dpi", metavar="N", help="Resolution of PDF pages. A scan keeps its own.")]
 Workers = Annotated[
-    int | None, typer.Option("--workers", min=1, metavar="N", help="Threads to use.  [default: all cores]")
+    int | None, typer.Option("--workers", min=1, metavar="N", help="Cores to use.  [default: all cores]")
 ]
 Limit = Annotated[
     int | None,

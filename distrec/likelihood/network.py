@@ -137,7 +137,7 @@ def _fill_planes(pictures: Array, masks: Array, colourless: Array, planes: Float
         for k in range(pixels):
             r, g, b = picture[k] & 255, picture[k] >> 8 & 255, picture[k] >> 16 & 255
             red, green, blue = red + r, green + g, blue + b
-            squares += np.int32(r * r + g * g + b * b)
+            squares += int64(np.int32(r * r + g * g + b * b))
             words[k] = picture[k] & 0xFFFFFF | (picture[k] & 0xFFFFFFFF) << 24 | int64(mask[k]) << 56
         variance = (squares * pixels - red * red - green * green - blue * blue) / (3 * pixels * pixels)
         gain, raw = 1 / (np.sqrt(variance) + NOISE), 0.0 if colourless[n % len(colourless)] else 1 / 64

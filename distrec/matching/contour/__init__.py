@@ -1,6 +1,6 @@
 """The outline cue, after Li and Hornegger.
 
-A scene goes through `edges`, `curves` and `sites` (together: `features`). Models become `templates`, whose segments
-are the `labels` of one `index`. Then come `screen`, `matching` (Stage 1, with `fit`) and `support` (for Stage 2).
+Models become `templates`, whose segments are the `labels` of one `index`. The `screen` looks a scene's sites up there,
+and `proposals` labels them by `relaxation`.
 Points and directions are complex numbers, x + iy.
 """
