@@ -114,6 +114,10 @@ ForgetOthers = Annotated[
 ]
 FanOut = Annotated[
     FanOutChoice,
-    typer.Option("--fan-out", help="What a cluster's scheduler places: (scene, model) pairs, or batches of scenes."),
+    typer.Option(
+        "--fan-out",
+        help="What a cluster's scheduler places: (scene, model) pairs, or batches of scenes. "
+        "On threads, pairs starts no child processes.",
+    ),
 ]
 Dashboard = Annotated[bool, typer.Option("--dashboard", help="Serve Dask's dashboard, and print its address.")]

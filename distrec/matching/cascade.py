@@ -41,7 +41,7 @@ def swept_range(reference: Reference, width: float, height: float) -> tuple[floa
     if reference.scale is None:
         smallest = min(max(FREE_SCALES[0] * reference.unit, MIN_FREE_SIZE_PX, smallest), reference.unit / 1.1)
         largest = FREE_SCALES[1] * reference.unit
-    return smallest, min(largest, 1.2 * math.sqrt(width * height))
+    return max(smallest, 1.0), min(largest, 1.2 * math.sqrt(width * height))
 
 
 def swept_places(levels: Levels, reference: Reference, templates: Templates) -> Floats:

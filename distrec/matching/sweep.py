@@ -36,7 +36,8 @@ SMALL_PENALTY, SMALL_PX = 0.07, 32.0  # of merit for each halving of the size be
 # A stage of the cascade keeps so many at least, and all that reach RIVALRY of the merit at RIVAL_RANK.
 KEPT_PEAKS = 160
 RIVALRY, RIVAL_RANK = 0.72, 8
-# So the peaks found so far set a floor. Places are given up if their first 16, or 32, points miss it by this much.
+# So the peaks found so far set a floor. An angle is given up where its first 16, or 32, points miss that by this much
+# at all 64 places of a vector.
 FIRST_SLACK, HALF_SLACK = 0.04, 0.03
 
 _BYTE_STEPS = GROUP * RESPONSE_STEPS  # per unit of score
@@ -62,9 +63,9 @@ def swept_sizes(smallest: float, largest: float) -> Floats:
 def sweep(
     levels: Levels, templates: EdgeTemplates, sizes: Floats, middle: float, reach: float, generosity: int = 1
 ) -> Peaks:
-    """The promising peaks, best first, over ascending sizes and the angles within `reach` radians of `middle`.
+    """The promising peaks, best first, over the angles within `reach` radians of `middle`.
 
-    `generosity` multiplies their number.
+    The `sizes` ascend from at least 1, so that their penalties fit in a byte. `generosity` multiplies their number.
     """
     penalties, last = size_penalty(sizes) / 2, len(levels.layout) - 1
     on_level = [min(max(level_showing(size, SWEPT_SIZE_PX), levels.first), last) for size in sizes.tolist()]

@@ -47,12 +47,19 @@ class Child(subprocess.Popen[bytes]):
     def do(self, item: Item) -> Outcome:
         return cast(Outcome, self._ask(item))
 
+    def close(self) -> None:
+        """Close its pipes and wait for it, as leaving a `with` block does."""
+        with suppress(BrokenPipeError), self:
+            pass
+
     def _ask(self, question: Job | Item) -> Any:
         assert self.stdin and self.stdout
         try:
             _send(question, self.stdin)
             return pickle.load(self.stdout)
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
+            if isinstance(error, pickle.UnpicklingError):  # it may live on, and wait for the next question
+                self.kill()
             status = self.wait()
             return Failure(f"{CRASHED} ({signal.strsignal(-status) if status < 0 else f'exit status {status}'})")
 

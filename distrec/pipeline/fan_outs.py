@@ -3,12 +3,14 @@
 import logging
 import math
 import pickle
+import threading
 import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +20,7 @@ from distrec.pipeline.graph import ClusterScheduler, Scheduler, SerialScheduler,
 from distrec.pipeline.helpers import Helpers, LostHelper
 from distrec.pipeline.isolation import run_isolated
 from distrec.pipeline.ledger import LONGEST_WAIT_SECONDS, Ledger
-from distrec.pipeline.libraries import matcher_of
+from distrec.pipeline.libraries import matcher_of, publish_library
 from distrec.pipeline.work import Item, Job, Tally
 from distrec.store.folders import open_folder
 from distrec.store.under_way import UnderWay
@@ -99,7 +101,7 @@ class Threads(FanOut):
     ) -> None:
         super().__init__(job)
         self._threads, self._may_hand_over = threads, may_hand_over
-        self._helpers = Helpers(job, threads)
+        self._helpers, self._publishing = Helpers(job, threads), threading.Lock()
         self._budget = PixelBudget(threads)
         self._under_way = UnderWay(open_folder(job.run_url), (item.ref for item in suspects))
         self._scenes, self._pairs = ThreadPoolExecutor(threads, "scene"), ThreadPoolExecutor(threads, "pair")
@@ -136,7 +138,9 @@ class Threads(FanOut):
             return _do_scene(self.job, item, self._scheduler, self._budget, self.ledger, self._helpers)
 
     def _do_isolated(self, items: Sequence[Item]) -> Tally:
-        tally = run_isolated(self.job, items)
+        with self._publishing:
+            library = publish_library(self.job.library, open_folder(self.job.run_url))
+        tally = run_isolated(replace(self.job, library=library), items)
         self._under_way.tried(item.ref for item in items)
         return tally
 

@@ -21,8 +21,6 @@ MOST_PAIR_THREADS = 16  # on more, a scheduler feeds only the pairs of very larg
 def launched(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOut]:
     """Start whatever the placement needs, and stop it at the end of the block."""
     on_cluster = any((placement.cluster, placement.scheduler, placement.client, placement.dashboard))
-    if on_cluster or backlog.suspects:
-        job = replace(job, library=publish_library(job.library, open_folder(job.run_url)))
     if not on_cluster:
         threads, fan_out = placement.local_threads, placement.fan_out
         # Each child would read an archive or a video from its start.
@@ -32,6 +30,7 @@ def launched(job: Job, placement: Placement, backlog: Backlog) -> Iterator[FanOu
 
     from distrec.pipeline.clusters import open_cluster
 
+    job = replace(job, library=publish_library(job.library, open_folder(job.run_url)))
     with open_cluster(placement, job.run_url) as cluster:
         if placement.fan_out != "auto":
             yield Batches(job, cluster) if placement.fan_out == "batches" else Pairs(job, cluster)

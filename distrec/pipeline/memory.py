@@ -1,15 +1,31 @@
-"""Settings of memory management for the processes that are distrec's own: the command line and the workers."""
+"""Memory management for the processes that are distrec's own: the command line and the workers."""
 
 import ctypes
 import gc
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 KEPT_BYTES = 128 << 20  # of freed memory, at most, for each thread's next scene
 LARGEST_KEPT_BYTES = 32 << 20  # of one array; the most that glibc allows
 OBJECTS_PER_COLLECTION = 200_000  # some tens of megabytes
+OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def room_for_copies() -> float:
+    """How many more processes as large as this one fit in free memory, within a container's or job's limit."""
+    import psutil
+
+    own, free = psutil.Process().memory_info().rss, psutil.virtual_memory().available
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        for above in (group, *group.parents):
+            for limit in (CGROUPS / above / "memory.max", CGROUPS / "memory" / above / "memory.limit_in_bytes"):
+                with suppress(OSError, ValueError):  # it is of the other version of cgroups, or says "max"
+                    free = min(free, int(limit.read_text()) - own)
+    return float(free / own)
 
 
 def keep_freed_memory() -> None:

@@ -13,7 +13,7 @@ from distrec.inputs.files import printable
 from distrec.inputs.scenes.listing import read_scene
 from distrec.likelihood.candidates import Candidates
 from distrec.pipeline.libraries import LibraryRef, matcher_of
-from distrec.pipeline.work import Failure, Item, Job, Outcome, Result
+from distrec.pipeline.work import OUT_OF_MEMORY, Failure, Item, Job, Outcome, Result
 from distrec.results.detections import Detections
 from distrec.store.batches import pixel_checksum
 from distrec.store.features import read_features
@@ -96,6 +96,6 @@ def failure_from(error: Exception, url: str = "") -> Failure:
     if isinstance(error, DistrecError):
         return Failure(str(error).removeprefix(f"{url}: "))
     if isinstance(error, MemoryError):
-        return Failure("out of memory")
+        return OUT_OF_MEMORY
     origin = traceback.extract_tb(error.__traceback__)[-1]
     return Failure(f"{type(error).__name__} in {Path(origin.filename).name}:{origin.lineno}: {error}")

@@ -47,6 +47,7 @@ class Failure:
 
 
 Outcome = Result | Failure
+OUT_OF_MEMORY = Failure("out of memory")
 
 
 class Tally(NamedTuple):

@@ -1,13 +1,15 @@
 """A long threaded run hands its scenes to child processes."""
 
+import logging
 import os
 import signal
+from dataclasses import replace
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from distrec.pipeline import helpers, tasks
+from distrec.pipeline import helpers, memory, tasks
 from distrec.pipeline.children import Child
 from distrec.pipeline.helpers import Helpers
 from distrec.pipeline.work import Failure, Tally
@@ -68,8 +70,8 @@ def test_children_start_once_if_they_repay_it_and_fit_in_memory(monkeypatch, rem
     times = SimpleNamespace(monotonic=lambda: clock.now, process_time=lambda: 4 * busy * clock.now)
     monkeypatch.setattr(helpers, "time", times)
     monkeypatch.setattr(helpers, "Child", lambda: made.append(1) or SimpleNamespace(prepare=lambda job: None))
-    available = (room + 0.5) * psutil.Process().memory_info().rss
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=available))
+    monkeypatch.setattr(helpers, "room_for_copies", lambda: room)
+    monkeypatch.setattr(helpers, "CPU_COUNT", 8)
     pool = Helpers(None, 4)
     for clock.now in (0.0, 1.0, 2.0, 3.0):
         pool.tend(remaining, Tally(done=int(20 * clock.now)))
@@ -82,3 +84,30 @@ def test_one_thread_and_pairs_stay_in_their_process(sample, monkeypatch, options
     monkeypatch.setattr(Helpers, "tend", lambda *arguments: calls.append(arguments))
     sample.run(**{"workers": 2, "limit": 1} | options)
     assert bool(calls) == tended
+
+
+@pytest.mark.parametrize("file", ["job/memory.max", "memory/job/memory.limit_in_bytes", "memory.max"])
+def test_the_limit_of_a_container_or_a_job_bounds_the_room(tmp_path, monkeypatch, file):
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1 << 50))
+    limit = 4 * psutil.Process().memory_info().rss
+    for name, text in (("own", "0::/job/step\n"), ("job/step/memory.max", "max\n"), (file, f"{limit}\n")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory.room_for_copies() == pytest.approx(3, abs=0.2)
+
+
+def test_a_child_that_cannot_load_the_library_is_named_and_done_without(
+    sample, undisturbed, at_once, monkeypatch, caplog
+):
+    prepare = Child.prepare
+
+    def misled(child, job):
+        return prepare(child, replace(job, library=replace(job.library, path="gone")))
+
+    monkeypatch.setattr(Child, "prepare", misled)
+    with caplog.at_level(logging.INFO, "distrec"):
+        sample.run(workers=2)
+    assert "goes on without a child process" in caplog.text and len(at_once.own) == SCENES
+    assert contents(sample.out) == undisturbed
