@@ -7,6 +7,7 @@ import pytest
 
 from distrec.core.params import default_params
 from distrec.geometry.nms import RADIUS
+from distrec.matching.contour import proposals
 from distrec.matching.contour.proposals import build_field, labelling
 from distrec.matching.contour.relaxation import Field, relax
 from distrec.matching.contour.screen import Shortlist
@@ -79,8 +80,10 @@ def energy(labels, taken):
     return total
 
 
+@pytest.mark.parametrize("room", [0, proposals.USUAL_PAIRS])
 @pytest.mark.parametrize("seed", range(4))
-def test_the_field_is_what_a_labelling_saves_of_the_papers_energy(seed):
+def test_the_field_is_what_a_labelling_saves_of_the_papers_energy(seed, room, monkeypatch):
+    monkeypatch.setattr(proposals, "USUAL_PAIRS", room)
     rng = np.random.default_rng(seed)
     labels, true = weak_labels(rng, 12, [(300 + 200j, 100), (312 + 205j, 100 + 15j)])
     field, nothing = build_field(labels, 1, default_params()), np.zeros(len(true), bool)

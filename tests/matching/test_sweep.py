@@ -68,6 +68,14 @@ def test_the_best_peaks_are_the_instances(bracket, pixels):
         assert abs(np.angle(peaks.similarity[near] * np.exp(1j * np.radians(angle)))) < 0.15
 
 
+def test_the_rising_floor_loses_none_of_the_best_peaks_in_clutter(bracket):
+    noise = np.random.default_rng(0).integers(0, 256, (200, 150, 3), np.uint8).repeat(3, axis=0).repeat(3, axis=1)
+    arguments = build_levels(noise, 0, 3), templates_of(bracket).edges, swept_sizes(15, 40), 0.0, np.pi
+    kept, plenty = sweep(*arguments), sweep(*arguments, generosity=1000)
+    assert len(plenty.score) > 2 * len(kept.score)
+    assert set(plenty.centre[:40]) <= set(kept.centre)
+
+
 def test_only_the_angles_asked_for_are_swept(bracket, pixels):
     peaks = swept(pixels, bracket, middle=2.0, reach=0.3)
     assert (abs(np.angle(peaks.similarity) - 2.0) <= 0.3).all()

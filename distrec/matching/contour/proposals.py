@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from distrec.core.arrays import Array, Bools, Floats, Ints, runs_of
+from distrec.core.arrays import Array, Bools, Ints, runs_of
 from distrec.core.kernels import kernel
 from distrec.core.params import Params
 from distrec.geometry.nms import SIZE_SLACK, leaders_of, pose_gap
@@ -22,6 +22,7 @@ from distrec.matching.hypotheses import BY_CONTOUR, Hypotheses
 
 SAME_POSE = 0.05  # diameters within which labels belong to one instance
 OUTLINE_SITES = 200.0  # a coarse ICP compares the whole outline, so its label speaks for about this many sites
+USUAL_PAIRS = 128  # of one label, for which there is room at the first try
 ROUNDS = 2  # labels that no instance accounts for are matched again
 
 
@@ -50,37 +51,39 @@ def build_field(labels: Shortlist, symmetry: int, params: Params) -> Field:
     """Write energy (7) for labels sorted by site."""
     by_invariants = params.v10 - labels.distance / (2 * params.sigma1**2)
     gains = np.where(labels.inlier_ratio > 0, params.v10 * OUTLINE_SITES * labels.inlier_ratio, by_invariants)
-    by_x = labels.centre.real.argsort()
-    pairs, pair_gains = _pair_gains(labels, symmetry, by_x, labels.centre[by_x], params.v20, params.sigma2)
-    return Field(runs_of(labels.site), gains, pairs, pair_gains)
+    by_x, room = labels.centre.real.argsort(), USUAL_PAIRS * len(gains)
+    while True:
+        field = Field(runs_of(labels.site), gains, np.empty((room, 2), np.int32), np.empty(room))
+        count = _pair_gains(labels, symmetry, by_x, labels.centre[by_x], params.v20, params.sigma2, field)
+        if count <= room:
+            return field._replace(pairs=field.pairs[:count], pair_gains=field.pair_gains[:count])
+        room = count
 
 
 @kernel
 def _pair_gains(
-    labels: Shortlist, symmetry: int, by_x: Ints, centres: Array, v20: float, sigma2: float
-) -> tuple[Ints, Floats]:
-    """The pairs of labels that save anything; (2) counts each pair in both orders. `centres` are sorted `by_x`."""
+    labels: Shortlist, symmetry: int, by_x: Ints, centres: Array, v20: float, sigma2: float, field: Field
+) -> int:
+    """Count the pairs of labels that save anything, and store those that fit; (2) has each pair in both orders.
+
+    `centres` are those of the labels, sorted `by_x`.
+    """
     cap, count = 2 * sigma2**2 * v20, 0
-    pairs, gains = np.empty((0, 2), np.int32), np.empty(0)
-    for filling in range(2):  # the first pass only finds how much room is needed
-        if filling:
-            pairs, gains, count = np.empty((count, 2), np.int32), np.empty(count), 0
-        for rank in range(len(by_x)):
-            one = by_x[rank]
-            centre, similarity = labels.centre[one], labels.similarity[one]
-            reach = SIZE_SLACK * math.sqrt(cap) * norm(similarity)
-            for later, there in enumerate(centres[rank + 1 :]):
-                if there.real - centre.real > reach:
-                    break
-                if abs(there.imag - centre.imag) > reach:
-                    continue
-                other = by_x[rank + 1 + later]
-                if not filling:
-                    count += 1
-                elif labels.site[other] != labels.site[one]:
-                    gap = pose_gap(centre, similarity, there, labels.similarity[other], symmetry)
-                    if gap < cap:
-                        pairs[count, 0], pairs[count, 1] = one, other
-                        gains[count] = 2 * (v20 - gap / (2 * sigma2**2))
-                        count += 1
-    return pairs[:count], gains[:count]
+    for rank in range(len(by_x)):
+        one = by_x[rank]
+        centre, similarity = labels.centre[one], labels.similarity[one]
+        reach = SIZE_SLACK * math.sqrt(cap) * norm(similarity)
+        for later, there in enumerate(centres[rank + 1 :]):
+            if there.real - centre.real > reach:
+                break
+            if abs(there.imag - centre.imag) > reach:
+                continue
+            other = by_x[rank + 1 + later]
+            if labels.site[other] == labels.site[one]:
+                continue
+            gap = pose_gap(centre, similarity, there, labels.similarity[other], symmetry)
+            if gap < cap and count < len(field.pairs):
+                field.pairs[count, 0], field.pairs[count, 1] = one, other
+                field.pair_gains[count] = 2 * (v20 - gap / (2 * sigma2**2))
+            count += gap < cap
+    return count
