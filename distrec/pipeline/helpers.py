@@ -29,7 +29,7 @@ class Helpers:
     """Up to one child for each thread and core, started once the scenes that are left repay that."""
 
     def __init__(self, job: Job, threads: int) -> None:
-        self._job, self._threads = job, threads
+        self._job, self._threads, self._cores = job, threads, min(threads, CPU_COUNT)
         self._idle: deque[Child] = deque()
         self._children: list[Child] = []
         self._warm: tuple[float, float, int] | None = None  # wall time, CPU time and scenes
@@ -43,7 +43,7 @@ class Helpers:
         self._warm = self._warm or now
         seconds, cpu_seconds, scenes = (new - old for new, old in zip(now, self._warm, strict=True))
         if seconds >= TIMED_SECONDS and scenes >= self._threads:
-            gain = max(1 - cpu_seconds / seconds / min(self._threads, CPU_COUNT), LEAST_GAIN)
+            gain = max(1 - cpu_seconds / seconds / self._cores, LEAST_GAIN)
             if gain * remaining * seconds / scenes > START_SECONDS:
                 self._start()
 
@@ -71,7 +71,7 @@ class Helpers:
 
     def _start(self) -> None:
         self._is_decided = True
-        wanted, room = min(self._threads, CPU_COUNT), int(MEMORY_SHARE * room_for_copies())
+        wanted, room = self._cores, int(MEMORY_SHARE * room_for_copies())
         if room < wanted:
             log.info("There is memory for %d child processes, not %d, so the run may be slower.", max(room, 0), wanted)
         try:

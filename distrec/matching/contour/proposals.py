@@ -52,9 +52,10 @@ def build_field(labels: Shortlist, symmetry: int, params: Params) -> Field:
     by_invariants = params.v10 - labels.distance / (2 * params.sigma1**2)
     gains = np.where(labels.inlier_ratio > 0, params.v10 * OUTLINE_SITES * labels.inlier_ratio, by_invariants)
     by_x, room = labels.centre.real.argsort(), USUAL_PAIRS * len(gains)
+    offsets, centres = runs_of(labels.site), labels.centre[by_x]
     while True:
-        field = Field(runs_of(labels.site), gains, np.empty((room, 2), np.int32), np.empty(room))
-        count = _pair_gains(labels, symmetry, by_x, labels.centre[by_x], params.v20, params.sigma2, field)
+        field = Field(offsets, gains, np.empty((room, 2), np.int32), np.empty(room))
+        count = _pair_gains(labels, symmetry, by_x, centres, params.v20, params.sigma2, field)
         if count <= room:
             return field._replace(pairs=field.pairs[:count], pair_gains=field.pair_gains[:count])
         room = count

@@ -83,13 +83,10 @@ def screen(tree: Tree, templates: Templates, edges: EdgeMap, sites: dict[int, Se
                 tree, templates, some, _promising(edges, some.spans, start, end, explained), level
             )
             priority = count_votes(correspondences, some.invariants, templates.symmetry, votes)
-            queue = (
-                correspondences,
-                priority,
-                _in_tiles(some.frames[correspondences.site], level, priority),
-                tree.nearest,
+            order = _in_tiles(some.frames[correspondences.site], level, priority)
+            inlier_ratios = _fit_in_order(
+                edges, lines, templates, some, level, correspondences, priority, order, tree.nearest, progress
             )
-            inlier_ratios = _fit_in_order(edges, lines, templates, some, level, *queue, progress)
             kept = np.flatnonzero(inlier_ratios >= 0)
             site, template, distance, centre, similarity = (column[kept] for column in correspondences)
             parts.append(
