@@ -14,6 +14,11 @@ MAX_GRADIENT = 2.0
 REPORTS = 8  # in the course of a training; the weights are saved with each
 
 
+def _is_head(form):
+    """Whether a layer gives log odds. A wider one without a ReLU is part of the sum of a hidden layer."""
+    return not form.relu and form.side == 1
+
+
 class TorchLayers(nn.Module):
     """Tensors are (N, H, W, C), as at run time."""
 
@@ -27,7 +32,7 @@ class TorchLayers(nn.Module):
             }
         )
         for name, convolution in self.convolutions.items():
-            spread = (1.2 if forms[name].relu else 0.1) / convolution.weight[0].numel() ** 0.5
+            spread = (0.1 if _is_head(forms[name]) else 1.2) / convolution.weight[0].numel() ** 0.5
             nn.init.normal_(convolution.weight, std=spread)
             nn.init.zeros_(convolution.bias)
         self.to(memory_format=torch.channels_last)
@@ -61,7 +66,7 @@ class Optimiser:
 
     def __init__(self, layers):
         self.parameters = list(layers.parameters())
-        self.filters = {layers.convolutions[name].weight for name, form in layers.forms.items() if form.relu}
+        self.filters = {layers.convolutions[name].weight for name, form in layers.forms.items() if not _is_head(form)}
         self.sizes = [one.numel() for one in self.parameters]
         self.gradient, self.momentum, self.squares = (self.parameters[0].new_zeros(sum(self.sizes)) for _ in range(3))
         self.rate = self.gradient.new_zeros(())
