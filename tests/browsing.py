@@ -23,19 +23,26 @@ def browser():
 def visit(browser):
     pages, faults = [], []
 
-    def visit(path, reloadable=False, **options):
-        """In a private window, a file's storage may be lost with a quick reload. So such a page gets an origin."""
+    def visit(path, reloadable=False, left_early=False, **options):
+        """In a private window, a file's storage may be lost with a quick reload. So such a page gets an origin.
+
+        A page that is `left_early` may have pictures whose loading is aborted.
+        """
+
+        def note(fault):
+            if not (left_early and getattr(fault, "failure", None) == "net::ERR_ABORTED"):
+                faults.append(fault)
+
         pages.append(browser.new_page(**options))
         for event in ("pageerror", "console", "requestfailed"):
-            pages[-1].on(event, lambda fault: faults.append(fault))
+            pages[-1].on(event, note)
         if reloadable:
             pages[-1].route("**", lambda route: route.fulfill(path=url2pathname(urlsplit(route.request.url).path)))
         pages[-1].goto(path.as_uri().replace("file://", "http://localhost") if reloadable else path.as_uri())
         return pages[-1]
 
     yield visit
-    reasons = [getattr(fault, "failure", fault) for fault in faults]
-    assert not [reason for reason in reasons if reason != "net::ERR_ABORTED"]  # as when a page is left while it loads
+    assert not faults
     for page in pages:
         page.close()
 

@@ -155,7 +155,7 @@ def test_a_large_run_has_distinct_colours_whole_counts_and_filters_that_start_at
     outcomes["full.png"] = findings_of([(n, at(n, n), 0.9) for n in range(40)])
     report = write_report(stored_run(tmp_path, outcomes, catalogue), gallery=3)
     assert len({model["colour"] for model in data_of(report)["models"]}) == 40
-    page = visit(report)
+    page = visit(report, left_early=True)
     assert time.strftime("%Y-") in page.inner_text("header")
     assert page.eval_on_selector(".card bdi", "name => name.scrollWidth <= name.clientWidth")
     page.locator(".card").last.scroll_into_view_if_needed()
